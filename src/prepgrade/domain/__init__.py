@@ -1,0 +1,1 @@
+"""Types, reasons and results that every other layer shares."""

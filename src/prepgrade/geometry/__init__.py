@@ -1,0 +1,1 @@
+"""Plane geometry of outlines and cusps. Every function works in any length unit."""

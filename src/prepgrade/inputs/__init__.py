@@ -1,0 +1,1 @@
+"""Users' files: finding, pairing, limiting and decoding them."""

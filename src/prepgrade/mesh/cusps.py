@@ -1,0 +1,79 @@
+"""Cusp tips, and the occlusal plane through them."""
+
+import cv2
+import numpy as np
+
+from prepgrade.domain.arrays import Floats, Mask
+from prepgrade.domain.height_map import HeightMap
+from prepgrade.domain.pose import Pose
+
+SMOOTHING_MM = 0.1
+LEAST_PROMINENCE_MM = 0.12
+LEAST_SPACING_MM = 2.0
+GREATEST_DROP_MM = 2.5
+# Marginal ridges lie well under the cusps beside them; a true fifth cusp comes near to their plane.
+FIFTH_CUSP_DROP_MM = 0.75
+TIP_FIT_RADIUS_MM = 0.3
+MOST_CUSPS = 5
+
+
+def find_tips(view: HeightMap, crown: Mask) -> Floats:
+    """(n, 3) summits of the crown that stand clear of their surroundings, highest first."""
+    heights = np.where(crown, np.nan_to_num(view.smoothed(SMOOTHING_MM), nan=-99), -99).astype(np.float32)
+    window = np.ones((2 * round(0.4 / view.cell_mm) + 1,) * 2, np.uint8)
+    peaks = np.argwhere((heights == cv2.dilate(heights, window)) & (heights > heights.max() - GREATEST_DROP_MM) & crown)
+    tips: list[Floats] = []
+    for row, column in peaks[np.argsort(-heights[tuple(peaks.T)])][:40]:
+        place = view.to_plan(np.array([column, row]))
+        apart = all(np.hypot(*(place - tip[:2])) > LEAST_SPACING_MM for tip in tips)
+        if apart and _is_prominent(heights, int(row), int(column)):
+            tips.append(_fit_summit(view, heights, int(row), int(column)))
+    return _without_ridges(np.reshape(tips, (-1, 3)))
+
+
+def _is_prominent(heights: Floats, row: int, column: int) -> bool:
+    peak = heights[row, column]
+    near_top = (heights > peak - LEAST_PROMINENCE_MM).astype(np.uint8)
+    cv2.floodFill(near_top, None, (column, row), (2,))
+    return bool(heights[near_top == 2].max() <= peak)
+
+
+def _fit_summit(view: HeightMap, heights: Floats, row: int, column: int) -> Floats:
+    """The top of a paraboloid through the cells around a peak."""
+    reach = max(1, round(TIP_FIT_RADIUS_MM / view.cell_mm))
+    patch = cv2.getRectSubPix(heights, (2 * reach + 1,) * 2, (column, row))
+    y, x = np.mgrid[-reach : reach + 1, -reach : reach + 1]
+    used = (np.hypot(x, y) <= reach + 0.5) & (patch > heights[row, column] - 1)
+    x, y = x[used], y[used]
+    terms = np.column_stack([x * x / 2, x * y, y * y / 2, x, y, np.ones_like(x)])
+    xx, xy, yy, *slope, _ = np.linalg.lstsq(terms, patch[used])[0]
+    shift = np.clip(-np.linalg.lstsq([[xx, xy], [xy, yy]], slope)[0], -reach / 2, reach / 2)
+    return np.append(view.to_plan(np.array([column, row]) + shift), heights[row, column])
+
+
+def _without_ridges(tips: Floats) -> Floats:
+    """Drop summits that lie too far under the plane of the others: marginal ridges and tubercles."""
+    while len(tips) > 4:
+        drops = [drop_below(np.delete(tips, index, axis=0), tip) for index, tip in enumerate(tips)]
+        if len(tips) <= MOST_CUSPS and max(drops) < FIFTH_CUSP_DROP_MM:
+            break
+        tips = np.delete(tips, np.argmax(drops), axis=0)
+    return tips
+
+
+def drop_below(tips: Floats, point: Floats) -> float:
+    """How far a point lies under the least-squares plane through `tips`."""
+    return float((tips.mean(axis=0) - point) @ plane_normal(tips))
+
+
+def plane_normal(tips: Floats) -> Floats:
+    """The upward normal of the least-squares plane. Two tips (a premolar's) settle only the tilt along their line."""
+    centred = tips - tips.mean(axis=0)
+    slope = np.linalg.lstsq(centred[:, :2], centred[:, 2], rcond=0.2)[0]
+    normal = np.append(-slope, 1)
+    return np.asarray(normal / np.linalg.norm(normal))
+
+
+def levelled(pose: Pose, tips: Floats) -> Pose:
+    """The pose whose plan is the plane through these tips, centred among them."""
+    return Pose.facing(pose.to_scan(tips.mean(axis=0)), plane_normal(tips) @ pose.axes, pose.axes[0])

@@ -1,0 +1,78 @@
+"""A triangle mesh that rays can be cast at, and the views that are taken of it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from embreex import rtcore_scene
+from embreex.mesh_construction import TriangleMesh
+
+from prepgrade.domain.arrays import Floats, Ints
+from prepgrade.domain.height_map import HeightMap
+from prepgrade.domain.pose import Pose
+
+# Rays start this far above a view's origin: over any cusp, yet close enough for float32 to keep microns.
+VIEW_HEIGHT_MM = 9.0
+
+
+@dataclass(frozen=True)
+class Hits:
+    """For each ray, the distance (NaN for a miss) and the face that it met (-1 for a miss)."""
+
+    distance_mm: Floats
+    face: Ints
+
+
+class Surface:
+    """A mesh in millimetres, near the origin, whose normals point out of the tooth whichever way it was wound."""
+
+    def __init__(self, vertices_mm: Floats, faces: Ints) -> None:
+        self.vertices_mm = np.ascontiguousarray(vertices_mm, np.float32)
+        self.faces = np.ascontiguousarray(faces, np.int32)
+        first, second, third = (self.vertices_mm.take(self.faces[:, corner], axis=0) for corner in range(3))
+        crossed = np.cross(second - first, third - first)
+        lengths = np.sqrt(np.einsum("ij,ij->i", crossed, crossed))
+        self.centres_mm: Floats = (first + second + third) / 3
+        self.areas_mm2: Floats = lengths / 2
+        self.normals: Floats = crossed / np.maximum(lengths, 1e-20)[:, None]
+        self.normals *= self._outward_sign()
+
+    def _outward_sign(self) -> float:
+        """The outermost face in any direction looks that way. Unlike signed volume, this holds for open shells."""
+        faces = self.spread_faces(2000)
+        directions = np.random.default_rng(0).normal(size=(200, 3))
+        outermost = faces[np.argmax(directions @ self.centres_mm[faces].T, axis=1)]
+        return 1.0 if np.sum(self.normals[outermost] * directions) >= 0 else -1.0
+
+    def spread_faces(self, count: int) -> Ints:
+        """Faces drawn evenly by area, the same on every run."""
+        cumulative = np.cumsum(self.areas_mm2, dtype=np.float64)
+        offsets = np.arange(count) + np.random.default_rng(0).random(count)
+        return np.searchsorted(cumulative, offsets * cumulative[-1] / count)
+
+    @cached_property
+    def _scene(self) -> rtcore_scene.EmbreeScene:
+        scene = rtcore_scene.EmbreeScene()
+        TriangleMesh(scene=scene, vertices=self.vertices_mm, indices=self.faces)
+        return scene
+
+    def cast(self, origins_mm: Floats, directions: Floats) -> Hits:
+        """Cast rays from (..., 3) origins along unit directions that broadcast against them."""
+        origins_mm, directions = np.broadcast_arrays(origins_mm, directions)
+        rays = (np.ascontiguousarray(part, np.float32).reshape(-1, 3) for part in (origins_mm, directions))
+        found = self._scene.run(*rays, output=1)
+        face = found["primID"].reshape(origins_mm.shape[:-1])
+        return Hits(np.where(face >= 0, found["tfar"].reshape(face.shape), np.float32(np.nan)), face)
+
+    def heights_under(self, pose: Pose, points_mm: Floats) -> Floats:
+        """The topmost surface under (..., 2) plan points; NaN where there is none."""
+        above = points_mm.astype(np.float32) @ pose.axes[:2].astype(np.float32)
+        above += (pose.origin_mm + VIEW_HEIGHT_MM * pose.up).astype(np.float32)
+        return VIEW_HEIGHT_MM - self.cast(above, -pose.up).distance_mm
+
+    def view(self, pose: Pose, reach_mm: float, cell_mm: float) -> HeightMap:
+        """The height map of a square that extends `reach_mm` each way from the pose's origin."""
+        count = round(reach_mm / cell_mm)
+        steps = np.arange(-count, count + 1, dtype=np.float32) * cell_mm
+        heights = self.heights_under(pose, np.stack(np.meshgrid(steps, steps), axis=-1))
+        return HeightMap(heights.astype(np.float32), np.full(2, -count * cell_mm), cell_mm)

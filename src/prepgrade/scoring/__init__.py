@@ -1,0 +1,1 @@
+"""Rubrics, measurements, the score and its feedback."""

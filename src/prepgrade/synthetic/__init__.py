@@ -1,0 +1,1 @@
+"""Generated teeth, cavities, scans and photos, each with its exact truth."""

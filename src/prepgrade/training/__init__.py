@@ -1,0 +1,1 @@
+"""Networks, losses and export: the only layer that needs torch."""

@@ -1,0 +1,80 @@
+"""The paper's two U-Nets (2.8 and 2.12), and the compact ones that ship."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """`widths` ends with the bottleneck's. `fold` packs squares of pixels into channels, so detail costs less."""
+
+    widths: tuple[int, ...]
+    convolutions: int = 2
+    dropouts: tuple[float, ...] = ()  # of the deepest levels, ending with the bottleneck's
+    classes: int = 1
+    fold: int = 1
+    shrink: int = 1
+    standardise: bool = False
+
+
+PAPER_CAVITY = Architecture((64, 128, 256, 512, 1024), dropouts=(0.5,))
+PAPER_CUSPS = Architecture((64, 128, 256, 512, 512, 1024), convolutions=3, dropouts=(0.1, 0.2, 0.3), classes=2)
+COMPACT_CAVITY = Architecture((16, 24, 40, 64, 96), fold=2, standardise=True)
+COMPACT_CUSPS = Architecture((16, 32, 48, 80), classes=2, fold=2, shrink=2, standardise=True)
+LOCATOR = Architecture((16, 16, 32, 48, 64), fold=2, standardise=True)
+
+
+def _block(inputs: int, width: int, convolutions: int, dropout: float = 0) -> nn.Sequential:
+    layers: list[nn.Module] = []
+    for channels in [inputs] + [width] * (convolutions - 1):
+        layers += [nn.Conv2d(channels, width, 3, padding=1, bias=False), nn.BatchNorm2d(width), nn.ReLU(inplace=True)]
+    return nn.Sequential(*layers, *([nn.Dropout(dropout)] if dropout else []))
+
+
+class UNet(nn.Module):
+    """From (batch, rows, columns, 3) uint8 RGB to (batch, classes, rows, columns) logits."""
+
+    def __init__(self, architecture: Architecture) -> None:
+        super().__init__()
+        self.architecture = architecture
+        widths, count, fold = architecture.widths, architecture.convolutions, architecture.fold
+        dropouts = (0.0,) * (len(widths) - len(architecture.dropouts)) + architecture.dropouts
+        self.stem = nn.Conv2d(3, widths[0], 2 * fold, fold, fold // 2) if fold > 1 else nn.Identity()
+        inputs = (widths[0] if fold > 1 else 3, *widths[:-1])
+        self.encoder = nn.ModuleList(map(_block, inputs, widths, [count] * len(widths), dropouts))
+        steps = list(zip(widths[:0:-1], widths[-2::-1], strict=True))
+        self.raise_level = nn.ModuleList(nn.ConvTranspose2d(deep, width, 2, stride=2) for deep, width in steps)
+        self.decoder = nn.ModuleList(_block(2 * width, width, count) for _, width in steps)
+        self.head = nn.Conv2d(widths[0], architecture.classes * fold**2, 1)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        features = self.stem(self._normalised(pixels))
+        skips = []
+        for level, block in enumerate(self.encoder):
+            features = block(functional.max_pool2d(features, 2) if level else features)
+            skips.append(features)
+        for raise_level, block, skip in zip(self.raise_level, self.decoder, skips[-2::-1], strict=True):
+            features = block(torch.cat([raise_level(features), skip], dim=1))
+        logits = functional.pixel_shuffle(self.head(features).float(), self.architecture.fold)
+        if self.architecture.shrink > 1:
+            return functional.interpolate(logits, scale_factor=self.architecture.shrink, mode="bilinear")
+        return logits
+
+    def _normalised(self, pixels: Tensor) -> Tensor:
+        image = pixels.permute(0, 3, 1, 2).float() / 255
+        if self.architecture.shrink > 1:
+            image = functional.avg_pool2d(image, self.architecture.shrink)
+        if not self.architecture.standardise:
+            return image
+        # The middle of a crop is all tooth, so exposure and white balance are judged there, not on the backdrop.
+        quarter = image.shape[2] // 4
+        middle = image[:, :, quarter:-quarter, quarter:-quarter].mean(dim=(2, 3), keepdim=True)
+        return 5 * (image - middle) / (middle + 0.2)
+
+
+def probability(logits: Tensor) -> Tensor:
+    """(batch, rows, columns) foreground probability, from one logit or from a background and a foreground logit."""
+    return torch.sigmoid(logits[:, 0] if logits.shape[1] == 1 else logits[:, 1] - logits[:, 0])
