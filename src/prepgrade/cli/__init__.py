@@ -1,17 +1,37 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
 import typer
 
+from prepgrade.cli import rubric
+from prepgrade.cli.examples import examples
+from prepgrade.cli.grade import grade
 from prepgrade.cli.train import train
+from prepgrade.domain.reasons import SetupError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(train)
+for command in (grade, examples, train):
+    app.command()(command)
+app.add_typer(rubric.app, name="rubric")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(version("prepgrade"))
+        raise typer.Exit
 
 
 @app.callback()
-def _about() -> None:
+def _about(_: Annotated[bool, typer.Option("--version", callback=_print_version, is_eager=True)] = False) -> None:
     """Grade cavity preparations from photos and 3D scans."""
 
 
 def main() -> None:
-    app()
+    try:
+        app()
+    except (SetupError, OSError) as fault:
+        typer.echo(f"Error: {fault}", err=True)
+        sys.exit(2)

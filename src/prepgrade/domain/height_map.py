@@ -32,9 +32,10 @@ class HeightMap:
     def at(self, points_mm: Floats) -> Floats:
         """Bilinear heights under (..., 2) points; NaN off the surface."""
         cells = self.to_cells(points_mm).astype(np.float32)
-        grid = cells if cells.ndim == 3 else cells.reshape(1, -1, 2)
+        # OpenCV takes no image 32,767 wide, so a list of points is folded into rows.
+        grid = cells if cells.ndim == 3 else np.resize(cells, (cells.size // 2048 + 1, 1024, 2))
         heights = cv2.remap(self.heights_mm, grid[..., 0], grid[..., 1], cv2.INTER_LINEAR, borderValue=(np.nan,))
-        return heights.reshape(cells.shape[:-1])
+        return heights.ravel()[: cells.size // 2].reshape(cells.shape[:-1])
 
     def inside(self, outline_mm: Floats) -> Mask:
         """The cells that an outline covers."""

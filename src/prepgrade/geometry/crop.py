@@ -22,6 +22,11 @@ class Crop:
     mirrored: bool = False
 
     @property
+    def step(self) -> float:
+        """Source pixels to one of the crop's."""
+        return self.width / self.side_px
+
+    @property
     def matrix(self) -> Floats:
         """The (2, 3) map from crop pixels to source pixels."""
         cos, sin = np.cos(self.turn_rad), np.sin(self.turn_rad)
@@ -33,7 +38,7 @@ class Crop:
 
     def take(self, image: Pixels, border: int = cv2.BORDER_REPLICATE) -> Pixels:
         """Shrinks by averaging first, since sampling alone would turn fine grain into false edges."""
-        matrix, step = self.matrix, self.width / self.side_px
+        matrix, step = self.matrix, self.step
         if step > 1.3:
             corners = self.to_source(
                 np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]]) * self.side_px * 0.51 + self.side_px / 2

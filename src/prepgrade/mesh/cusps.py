@@ -6,6 +6,7 @@ import numpy as np
 from prepgrade.domain.arrays import Floats, Mask
 from prepgrade.domain.height_map import HeightMap
 from prepgrade.domain.pose import Pose
+from prepgrade.geometry import regions
 
 SMOOTHING_MM = 0.1
 LEAST_PROMINENCE_MM = 0.12
@@ -15,6 +16,8 @@ GREATEST_DROP_MM = 2.5
 FIFTH_CUSP_DROP_MM = 0.75
 TIP_FIT_RADIUS_MM = 0.3
 MOST_CUSPS = 5
+PREMOLAR_WIDTH_MM, PREMOLAR_RIDGE_DROP_MM = 8.8, 0.5
+CUSP_REGION_DEPTH_MM = 0.8
 
 
 def find_tips(view: HeightMap, crown: Mask) -> Floats:
@@ -28,6 +31,8 @@ def find_tips(view: HeightMap, crown: Mask) -> Floats:
         apart = all(np.hypot(*(place - tip[:2])) > LEAST_SPACING_MM for tip in tips)
         if apart and _is_prominent(heights, int(row), int(column)):
             tips.append(_fit_summit(view, heights, int(row), int(column)))
+    if len(tips) > 2 and regions.clearance(crown).max() * view.cell_mm < PREMOLAR_WIDTH_MM / 2:
+        tips = [tip for tip in tips if tip[2] > tips[1][2] - PREMOLAR_RIDGE_DROP_MM]
     return _without_ridges(np.reshape(tips, (-1, 3)))
 
 
@@ -59,6 +64,14 @@ def _without_ridges(tips: Floats) -> Floats:
             break
         tips = np.delete(tips, np.argmax(drops), axis=0)
     return tips
+
+
+def cusp_centres(view: HeightMap, crown: Mask, tips: Floats) -> Floats:
+    """The centre of the largest circle in each cusp's region: the top of the cusp, as far as it is nearest its tip."""
+    x, y = view.grid()
+    nearest = np.argmin([np.hypot(x - tip[0], y - tip[1]) for tip in tips.tolist()], axis=0)
+    caps = (crown & (nearest == at) & (view.heights_mm > tip[2] - CUSP_REGION_DEPTH_MM) for at, tip in enumerate(tips))
+    return view.to_plan(np.array([regions.inscribed_centre(cap) for cap in caps]))
 
 
 def drop_below(tips: Floats, point: Floats) -> float:

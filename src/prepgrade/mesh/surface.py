@@ -35,20 +35,27 @@ class Surface:
         self.centres_mm: Floats = (first + second + third) / 3
         self.areas_mm2: Floats = lengths / 2
         self.normals: Floats = crossed / np.maximum(lengths, 1e-20)[:, None]
-        self.normals *= self._outward_sign()
+        if self._is_inside_out():
+            self.normals, self.faces = -self.normals, np.ascontiguousarray(self.faces[:, ::-1])
 
-    def _outward_sign(self) -> float:
+    def _is_inside_out(self) -> bool:
         """The outermost face in any direction looks that way. Unlike signed volume, this holds for open shells."""
         faces = self.spread_faces(2000)
         directions = np.random.default_rng(0).normal(size=(200, 3))
         outermost = faces[np.argmax(directions @ self.centres_mm[faces].T, axis=1)]
-        return 1.0 if np.sum(self.normals[outermost] * directions) >= 0 else -1.0
+        return bool(np.sum(self.normals[outermost] * directions) < 0)
 
     def spread_faces(self, count: int) -> Ints:
         """Faces drawn evenly by area, the same on every run."""
         cumulative = np.cumsum(self.areas_mm2, dtype=np.float64)
         offsets = np.arange(count) + np.random.default_rng(0).random(count)
         return np.searchsorted(cumulative, offsets * cumulative[-1] / count)
+
+    def spread_points(self, count: int) -> tuple[Floats, Floats]:
+        """Points drawn evenly over the surface, and the normal at each."""
+        faces = self.spread_faces(count)
+        weights = np.random.default_rng(1).dirichlet(np.ones(3), count)
+        return np.einsum("ij,ijk->ik", weights, self.vertices_mm[self.faces[faces]]), self.normals[faces]
 
     @cached_property
     def _scene(self) -> rtcore_scene.EmbreeScene:

@@ -1,0 +1,41 @@
+"""What in a scan makes its measurements doubtful."""
+
+from collections.abc import Iterator, Sequence
+
+from prepgrade.domain.observation import Wall
+from prepgrade.domain.reasons import Reason
+from prepgrade.geometry import regions
+from prepgrade.geometry.outline import steps
+from prepgrade.mesh.crown import Crown
+
+OPEN_STRETCH_MM = 0.5
+GREATEST_GAP_MM2 = 0.3
+LEAST_WALL_MM = 0.3
+UNWALLED_STRETCH_MM = 1.0
+# No Class I reaches this far under the cusp tips. A ray that does has gone through a hole in the mesh.
+BOTTOMLESS_MM = 7.5
+
+
+def scan_doubts(crown: Crown, walls: Sequence[Wall]) -> Iterator[Reason]:
+    if any(steps(wall.margin_mm)[wall.is_open].sum() > OPEN_STRETCH_MM for wall in walls):
+        yield Reason(
+            "ridge_broken",
+            "The cut runs out through the side of the tooth, as in a Class II or a Class I whose marginal ridge is "
+            "broken. The score is for a closed Class I, so an instructor should judge this one.",
+        )
+    elif any(_unscanned_mm2(crown, wall) > GREATEST_GAP_MM2 for wall in walls):
+        yield Reason("scan_has_holes", "Part of the cavity's floor is missing from the scan. Scan it again.")
+    elif any(steps(wall.margin_mm)[wall.height_mm < LEAST_WALL_MM].sum() > UNWALLED_STRETCH_MM for wall in walls):
+        yield Reason("margin_unclear", "The cut is so shallow that its margin is hard to place. Check the outline.")
+
+
+def several_prepared(others: int) -> Iterator[Reason]:
+    if others:
+        message = f"The scan holds {others + 1} prepared teeth, and the largest cut was measured. Scan one at a time."
+        yield Reason("several_preparations", message)
+
+
+def _unscanned_mm2(crown: Crown, wall: Wall) -> float:
+    view = crown.view
+    missing = ~(view.heights_mm > -BOTTOMLESS_MM) & view.inside(wall.margin_mm)
+    return float(regions.opened(missing, 1).sum() * view.cell_mm**2)

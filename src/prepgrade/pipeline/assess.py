@@ -1,0 +1,104 @@
+"""From what the two branches saw to a result."""
+
+from importlib.metadata import version
+from typing import Any
+
+import cv2
+
+from prepgrade.domain.arrays import Floats
+from prepgrade.domain.labels import Labels
+from prepgrade.domain.observation import PhotoObservation
+from prepgrade.domain.reasons import Reason
+from prepgrade.domain.result import Measurements, Result, Version, Versions
+from prepgrade.examination.examine import Examination, examine
+from prepgrade.geometry.crop import transformed
+from prepgrade.pipeline.branches import PhotoBranch, ScanBranch
+from prepgrade.pipeline.reconcile import reconcile
+from prepgrade.pipeline.standard import Standard
+from prepgrade.report.subject import Subject
+from prepgrade.scoring import criteria
+from prepgrade.scoring.advice import components
+from prepgrade.scoring.cqs import cqs, subscores
+from prepgrade.scoring.rubric import Rubric
+
+# How many times less sure a photo's widths are than a scan's.
+PHOTO_UNCERTAINTY = 8
+VERSION = version("prepgrade")
+
+
+def assess(
+    name: str, labels: Labels, photo: PhotoBranch | None, scan: ScanBranch | None, standard: Standard
+) -> Subject:
+    rubric, unprepared = standard.rubric, standard.unprepared
+    seen_photo, seen_scan = photo.seen if photo else None, scan.seen if scan else None
+    versions = Versions(
+        prepgrade=VERSION,
+        photo=photo.file if photo else None,
+        scan=scan.file if scan else None,
+        model=photo.model if photo else None,
+        unprepared=unprepared.version if unprepared else None,
+        rubric=rubric.version,
+    )
+    one = reconcile(seen_photo, seen_scan, labels.mm_per_px, standard.crown_mm)
+    if one is None:
+        reasons = [seen for seen in (seen_photo, seen_scan) if isinstance(seen, Reason)]
+        return Subject(Result(**_identity(name, labels), status="refused", reasons=reasons, versions=versions), rubric)
+    found = examine(
+        one.tooth,
+        standard.references,
+        rubric.method,
+        to_scale=one.scale.photo_source != "none",
+        unprepared=unprepared.tooth if unprepared else None,
+        number=labels.tooth,
+    )
+    reference = Version(name=found.likeness.reference.name, sha256=found.likeness.reference.version)
+    result = Result(
+        **_identity(name, labels),
+        **_marks(found, rubric, [*one.doubts, *found.doubts], PHOTO_UNCERTAINTY if one.basis == "photo" else 1),
+        basis=one.basis,
+        measurements=_with_photo_places(found, one.photo_to_plan),
+        comparison=found.comparison,
+        sides=found.sides,
+        scale=one.scale,
+        versions=versions.model_copy(update={"reference": reference}),
+    )
+    return Subject(
+        result, rubric, found, seen_photo if isinstance(seen_photo, PhotoObservation) else None, one.photo_to_plan
+    )
+
+
+def refused(name: str, labels: Labels, reason: Reason, rubric: Rubric) -> Subject:
+    versions = Versions(prepgrade=VERSION, rubric=rubric.version)
+    return Subject(Result(**_identity(name, labels), status="refused", reasons=[reason], versions=versions), rubric)
+
+
+def _identity(name: str, labels: Labels) -> dict[str, Any]:
+    tooth = str(labels.tooth) if labels.tooth else None
+    return {"case": name, "student": labels.student, "exercise": labels.exercise, "tooth": tooth}
+
+
+def _marks(found: Examination, rubric: Rubric, doubts: list[Reason], uncertainty_factor: float) -> dict[str, Any]:
+    scores = subscores(found.measurements, rubric)
+    score, verdicts = cqs(scores, rubric), criteria.verdicts(found, rubric)
+    grade, why = criteria.capped(score, verdicts, rubric)
+    if score > rubric.grade.critical_cap:
+        doubts = doubts + criteria.close_calls(verdicts, rubric, uncertainty_factor)
+    return {
+        "status": "needs_review" if doubts else "graded",
+        "reasons": doubts,
+        "cqs": score,
+        "grade": None if doubts else grade,
+        "grade_reason": "There is no grade until an instructor has looked." if doubts else why,
+        "subscores": scores,
+        "components": components(found, scores, rubric),
+        "criteria": verdicts,
+    }
+
+
+def _with_photo_places(found: Examination, photo_to_plan: Floats | None) -> Measurements:
+    if photo_to_plan is None:
+        return found.measurements
+    places = transformed(found.cusps, cv2.invertAffineTransform(photo_to_plan)).round(1).tolist()
+    cusps = zip(found.measurements.cusps, places, strict=True)
+    placed = [cusp.model_copy(update={"photo_px": tuple(place)}) for cusp, place in cusps]
+    return found.measurements.model_copy(update={"cusps": placed})

@@ -1,0 +1,45 @@
+"""The two branches: a file's bytes to what it shows, or to the reason why it shows nothing."""
+
+import hashlib
+from dataclasses import dataclass
+
+from prepgrade.domain.observation import PhotoObservation, ScanObservation
+from prepgrade.domain.reasons import Reason, Refusal
+from prepgrade.domain.result import Version
+from prepgrade.inference.networks import Networks
+from prepgrade.inputs.limits import Limits
+from prepgrade.inputs.photos import Photo
+from prepgrade.inputs.scans import read_scan
+from prepgrade.mesh.observe import observe_scan
+from prepgrade.segmentation.observe import observe_photo
+
+
+@dataclass(frozen=True)
+class PhotoBranch:
+    seen: PhotoObservation | Reason
+    file: Version | None = None
+    model: Version | None = None
+
+
+@dataclass(frozen=True)
+class ScanBranch:
+    seen: ScanObservation | Reason
+    file: Version | None = None
+
+
+def file_version(name: str, data: bytes) -> Version:
+    return Version(name=name.encode(errors="replace").decode(), sha256=hashlib.sha256(data).hexdigest())
+
+
+def photo_branch(name: str, data: bytes, networks: Networks, limits: Limits) -> PhotoBranch:
+    try:
+        return PhotoBranch(observe_photo(Photo(data, limits), networks), file_version(name, data), networks.version)
+    except Refusal as refusal:
+        return PhotoBranch(refusal.reason, file_version(name, data), networks.version)
+
+
+def scan_branch(name: str, data: bytes, limits: Limits) -> ScanBranch:
+    try:
+        return ScanBranch(observe_scan(read_scan(data, limits)), file_version(name, data))
+    except Refusal as refusal:
+        return ScanBranch(refusal.reason, file_version(name, data))

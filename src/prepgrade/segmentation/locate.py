@@ -1,0 +1,40 @@
+"""The crown nearest to a photo's centre (in place of paper 2.3, whose threshold fails on pale backgrounds)."""
+
+import cv2
+import numpy as np
+
+from prepgrade.domain.arrays import Floats, Pixels
+from prepgrade.geometry import regions
+from prepgrade.geometry.crop import Crop
+from prepgrade.geometry.outline import enclosing_circle, level_curves, resampled
+from prepgrade.inference.networks import SIDE_PX, Networks
+
+LEAST_RADIUS_CELLS = 5
+CLOSE_LOOK_FACTOR = 1.6
+
+
+def locate_crown(pixels: Pixels, networks: Networks) -> Floats | None:
+    """The crown's silhouette, in pixels."""
+    size = np.array(pixels.shape[1::-1])
+    middle, side = (size - 1) / 2, SIDE_PX["locator"]
+    looks = (_silhouette(pixels, Crop(middle, size.max() * zoom, side), networks) for zoom in (1, 0.4))
+    silhouette = next((found for found in looks if found is not None), None)
+    for _ in range(2):
+        if silhouette is None:
+            return None
+        centre, diameter = enclosing_circle(silhouette)
+        silhouette = _silhouette(pixels, Crop(centre, CLOSE_LOOK_FACTOR * diameter, side), networks)
+    return silhouette
+
+
+def _silhouette(pixels: Pixels, crop: Crop, networks: Networks) -> Floats | None:
+    probability = networks.probability("locator", crop.take(pixels, cv2.BORDER_CONSTANT)[None])[0]
+    crowns = regions.opened(regions.without_holes(probability > 0.5), LEAST_RADIUS_CELLS)
+    if not crowns.any():
+        return None
+    bodies = regions.split_at_necks(np.pad(crowns, 1))[1:-1, 1:-1]
+    offsets = np.linalg.norm(np.indices(bodies.shape) - crop.side_px / 2, axis=0)
+    body = bodies == bodies.flat[np.where(bodies > 0, offsets, np.inf).argmin()]
+    own = regions.grown(body, 2) & (body | (bodies == 0))
+    solid = np.maximum(probability, regions.clearance(body) > 2)
+    return resampled(crop.to_source(level_curves(solid * own)[0]), 256)
