@@ -8,7 +8,7 @@ from pathlib import Path
 from rich import box
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from prepgrade.domain.result import Result
@@ -32,25 +32,26 @@ def show_skipped(names: Sequence[str]) -> None:
 
 
 def show_results(results: Sequence[Result], out: Path) -> None:
-    table = Table("Case", "Status", "Grade", "CQS", "From", "Note", box=box.SIMPLE_HEAD)
+    table = Table(Column("Case", overflow="fold"), "Status", "Grade", "CQS", "From", "Faults", box=box.SIMPLE_HEAD)
     shown = results if len(results) <= MOST_ROWS else [result for result in results if result.reasons][:MOST_ROWS]
     for result in shown:
         scores = ("" if score is None else f"{score:.2f}" for score in (result.grade, result.cqs))
         status = Text(result.status.replace("_", " "), COLOURS[result.status])
-        table.add_row(_plain(result.case), status, *scores, result.basis, _plain(_note(result)))
+        table.add_row(_plain(result.case), status, *scores, result.basis, _faults(result))
     counts = Counter(result.status.replace("_", " ") for result in results)
     where = out / results[0].case / "report.html" if len(results) == 1 else out / "summary.csv"
     console = Console()
     if shown:
         console.print(table)
+    for result in shown:
+        for reason in result.reasons:
+            console.print(_plain(f"{result.case}: {reason.message}"))
     console.print(
         _plain(f"{', '.join(f'{count} {status}' for status, count in counts.items())}. See {where}"), soft_wrap=True
     )
 
 
-def _note(result: Result) -> str:
-    if result.reasons:
-        return result.reasons[0].message
+def _faults(result: Result) -> str:
     return ", ".join(verdict.fault.replace("_", " ") for verdict in result.criteria if verdict.fault)
 
 

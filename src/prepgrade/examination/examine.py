@@ -161,7 +161,10 @@ def _doubts(
     tooth: Observation, axis: LongAxis, pairs: list[tuple[int, int]], likeness: Likeness, number: ToothNumber | None
 ) -> Iterator[Reason]:
     crown = overall_axis([tooth.silhouette])
-    premolar_like = mean_width(tooth.silhouette) < PREMOLAR_WIDTH_MM or crown.elongation > 1.2
+    long_across = crown.elongation > 1.1 and abs(crown.direction @ axis.across) > 0.7
+    premolar_like = mean_width(tooth.silhouette) < PREMOLAR_WIDTH_MM or (
+        long_across and not isinstance(tooth, ScanObservation)
+    )
     if len(pairs) < (1 if len(tooth.tips) == 2 and premolar_like else 2):
         yield Reason("cusps_unclear", "Not enough cusps were found on each side of the cavity. Check the cusp pairs.")
     elif axis.elongation < LEAST_ELONGATION:

@@ -8,27 +8,26 @@ from prepgrade.domain.tooth_number import ToothNumber
 from prepgrade.geometry.outline import LongAxis
 
 CLEAR_INSET_MM = 0.5
+# A lower molar's third cusp is buccal. It counts for as much as this much inset.
+THIRD_CUSP_MM = 0.9
 
 
 def oriented(axis: LongAxis, tips: Floats, silhouette: Floats, tooth: ToothNumber | None) -> tuple[LongAxis, Sides]:
     """The axis turned so that the tooth is shown the same way up in any pose, and buccal side up if that is known.
 
-    Supporting cusps stand further in from the crown's edge: buccal ones in the lower jaw, lingual ones in the upper.
+    A lower tooth's buccal cusps stand further in from the crown's edge. Upper teeth give no cue as dependable.
     """
     across, edge = axis.to_frame(tips)[:, 1], axis.to_frame(silhouette)[:, 1]
     if not (across < 0).any() or not (across > 0).any():
         return axis, Sides()
-    top_is_further_in = (across.min() - edge.min()) - (edge.max() - across.max())
-    top_has_more_cusps = int(np.sum(across < 0) - np.sum(across > 0))
-    upper = tooth is not None and tooth.is_upper
-    top_is_buccal = (top_is_further_in > 0) != upper
-    axis = axis.toward(axis.direction * (1 if top_is_buccal else -1))
-    # A lower molar's third cusp is on its buccal side too, so a tooth that says otherwise is not named.
-    cusps_disagree = not upper and top_has_more_cusps * top_is_further_in < 0
-    if tooth is None or abs(top_is_further_in) < CLEAR_INSET_MM or cusps_disagree:
+    inset = (across.min() - edge.min()) - (edge.max() - across.max())
+    extra_cusps = -np.sign(across[np.abs(across) > CLEAR_INSET_MM]).sum()
+    top_is_buccal = inset + THIRD_CUSP_MM * extra_cusps
+    axis = axis.toward(axis.direction * (1 if top_is_buccal > 0 else -1))
+    if tooth is None or tooth.is_upper or abs(top_is_buccal) < CLEAR_INSET_MM:
         return axis, Sides()
-    # From the occlusal with the buccal side up, mesial is to the left in quadrants 2 and 4.
-    ends = ("mesial", "distal") if tooth.quadrant in (2, 4) else ("distal", "mesial")
+    # From the occlusal with the buccal side up, mesial is to the left on a lower right tooth.
+    ends = ("mesial", "distal") if tooth.quadrant == 4 else ("distal", "mesial")
     return axis, Sides(ends=ends, walls=("buccal", "lingual"), anatomical=True)
 
 

@@ -11,7 +11,7 @@ from prepgrade.geometry.outline import LongAxis, distances_to, perimeter, resamp
 FACING_ACROSS = np.cos(np.radians(37))
 # Anything shallower or shorter than this is within a scanner's noise.
 LEAST_UNDERCUT_MM, LEAST_UNDERCUT_LENGTH_MM = 0.08, 0.5
-TREMOR_MM = 0.2
+TREMOR_MM = 0.35
 END_SHARE = 0.2
 
 
@@ -30,11 +30,11 @@ def undercut_mm(wall: Wall) -> float:
 
 
 def outline_roughness_mm(outline: Floats) -> float:
-    """Root mean square of the outline's ripples. Smoothing the residue again keeps true curves out of it."""
+    """The median size of the outline's ripples. Smoothing the residue again keeps true curves out of it."""
     points = resampled(outline, 512)
     sigma = TREMOR_MM / perimeter(outline) * len(points)
     ripples = points - smoothed_around(points, sigma)
-    return float(np.sqrt(np.mean(np.sum((ripples - smoothed_around(ripples, sigma)) ** 2, axis=1))))
+    return float(np.median(np.linalg.norm(ripples - smoothed_around(ripples, sigma), axis=1)))
 
 
 def marginal_ridges(

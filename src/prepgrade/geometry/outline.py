@@ -111,7 +111,7 @@ def enclosing_circle(outline: Floats) -> tuple[Floats, float]:
 
 def hull(outlines: Sequence[Floats]) -> Floats:
     points = np.vstack(outlines)
-    return np.asarray(points[cv2.convexHull(points.astype(np.float32), returnPoints=False).ravel()])
+    return np.asarray(points[cv2.convexHull(points.astype(np.float32), returnPoints=False).ravel().astype(int)])
 
 
 def overall_axis(outlines: Sequence[Floats]) -> LongAxis:

@@ -27,6 +27,8 @@ def read_scan(data: bytes, limits: Limits) -> Scan:
     _check_size(declared_faces, limits)
     scan = _binary_stl(data, declared_faces) if kind == "binary stl" else _parsed(data, kind)
     _check_size(len(scan.faces), limits)
+    if kind == "ply" and len(scan.faces) < declared_faces:
+        raise _unreadable(f"It is cut short: it declares {declared_faces:,} faces and holds {len(scan.faces):,}.")
     if len(scan.faces) == 0:
         raise Refusal("no_surface", "The scan has no triangles. Export it as a mesh, not as a point cloud.")
     if scan.faces.min() < 0 or scan.faces.max() >= len(scan.vertices):
@@ -38,7 +40,9 @@ def read_scan(data: bytes, limits: Limits) -> Scan:
 
 def _format(data: bytes) -> tuple[str, int]:
     """The kind of file, and how many faces it claims."""
-    if data[:3].lower() == b"ply" and (header_end := data.find(b"end_header", 0, 65536)) > 0:
+    if re.match(rb"ply\s+format", data):
+        if (header_end := data.find(b"end_header", 0, 65536)) < 0:
+            raise _unreadable("It is cut short within its header.")
         faces = re.search(rb"element\s+face\s+(\d+)", data[:header_end])
         return "ply", int(faces[1]) if faces else 0
     if len(data) >= STL_HEADER_BYTES and data[80:1000].translate(None, TEXT_BYTES):

@@ -11,7 +11,7 @@ from prepgrade.domain.pose import Pose
 from prepgrade.domain.scan import Scan
 from prepgrade.geometry import regions
 from prepgrade.geometry.outline import mean_width, traced
-from prepgrade.mesh.cusps import find_tips, levelled, plane_normal
+from prepgrade.mesh.cusps import find_tips, levelled, occlusal_normal
 from prepgrade.mesh.surface import Surface
 
 SEARCH_REACH_MM, SEARCH_CELL_MM = 12.0, 0.15
@@ -41,7 +41,7 @@ def find_crown(surface: Surface, hollow: Pose) -> Crown | None:
         crown = _look(surface, pose, SEARCH_REACH_MM, SEARCH_CELL_MM)
         if crown is None:
             return None
-        pose = levelled(pose, crown.tips_mm)
+        pose = levelled(pose, crown.view, crown.tips_mm)
         if _tilt_deg(crown) < 1:
             break
     return crown
@@ -52,7 +52,7 @@ def settled(surface: Surface, rough: Crown) -> Crown:
     crown = rough
     reach_mm = np.abs(rough.view.to_plan(np.argwhere(rough.cells)[:, ::-1]) - rough.tips_mm[:, :2].mean(axis=0)).max()
     for _ in range(4):
-        pose = levelled(crown.pose, crown.tips_mm)
+        pose = levelled(crown.pose, crown.view, crown.tips_mm)
         view = surface.view(pose, reach_mm + 0.8, FINE_CELL_MM)
         cells = _carried(rough, pose, view)
         tips = find_tips(view, cells)
@@ -75,7 +75,7 @@ def crown_mesh(surface: Surface, crown: Crown) -> Scan:
 
 
 def _tilt_deg(crown: Crown) -> float:
-    return float(np.degrees(np.arccos(min(1.0, plane_normal(crown.tips_mm)[2]))))
+    return float(np.degrees(np.arccos(min(1.0, occlusal_normal(crown.view, crown.tips_mm)[2]))))
 
 
 def _look(surface: Surface, pose: Pose, reach_mm: float, cell_mm: float) -> Crown | None:

@@ -1,5 +1,7 @@
 """Cusp tips, and the occlusal plane through them."""
 
+from itertools import combinations
+
 import cv2
 import numpy as np
 
@@ -9,18 +11,32 @@ from prepgrade.domain.pose import Pose
 from prepgrade.geometry import regions
 
 SMOOTHING_MM = 0.1
-LEAST_PROMINENCE_MM = 0.12
+LEAST_PROMINENCE_MM, WORN_PROMINENCE_MM = 0.12, 0.02
 LEAST_SPACING_MM = 2.0
 GREATEST_DROP_MM = 2.5
 # Marginal ridges lie well under the cusps beside them; a true fifth cusp comes near to their plane.
 FIFTH_CUSP_DROP_MM = 0.75
 TIP_FIT_RADIUS_MM = 0.3
 MOST_CUSPS = 5
+SIDEWAYS_STEP = 1.5  # tips slide uphill as the view tilts, which hides part of the tilt
 PREMOLAR_WIDTH_MM, PREMOLAR_RIDGE_DROP_MM = 8.8, 0.5
 CUSP_REGION_DEPTH_MM = 0.8
 
 
 def find_tips(view: HeightMap, crown: Mask) -> Floats:
+    """(n, 3) tips of a crown's cusps, highest first. Its width says whether to look for two or for four or five."""
+    tips = find_summits(view, crown)
+    if regions.clearance(crown).max() * view.cell_mm > PREMOLAR_WIDTH_MM / 2:
+        return tips if len(tips) >= 4 else find_summits(view, crown, WORN_PROMINENCE_MM)[:4]
+    tips = tips[tips[:, 2] > tips[:2, 2].min(initial=np.inf) - PREMOLAR_RIDGE_DROP_MM]
+    if len(tips) != 3:
+        return tips
+    return tips[
+        list(max(combinations(range(3), 2), key=lambda pair: float(np.linalg.norm(tips[pair[0]] - tips[pair[1]]))))
+    ]
+
+
+def find_summits(view: HeightMap, crown: Mask, prominence_mm: float = LEAST_PROMINENCE_MM) -> Floats:
     """(n, 3) summits of the crown that stand clear of their surroundings, highest first."""
     heights = np.where(crown, np.nan_to_num(view.smoothed(SMOOTHING_MM), nan=-99), -99).astype(np.float32)
     window = np.ones((2 * round(0.4 / view.cell_mm) + 1,) * 2, np.uint8)
@@ -29,16 +45,14 @@ def find_tips(view: HeightMap, crown: Mask) -> Floats:
     for row, column in peaks[np.argsort(-heights[tuple(peaks.T)])][:40]:
         place = view.to_plan(np.array([column, row]))
         apart = all(np.hypot(*(place - tip[:2])) > LEAST_SPACING_MM for tip in tips)
-        if apart and _is_prominent(heights, int(row), int(column)):
+        if apart and _is_prominent(heights, int(row), int(column), prominence_mm):
             tips.append(_fit_summit(view, heights, int(row), int(column)))
-    if len(tips) > 2 and regions.clearance(crown).max() * view.cell_mm < PREMOLAR_WIDTH_MM / 2:
-        tips = [tip for tip in tips if tip[2] > tips[1][2] - PREMOLAR_RIDGE_DROP_MM]
     return _without_ridges(np.reshape(tips, (-1, 3)))
 
 
-def _is_prominent(heights: Floats, row: int, column: int) -> bool:
+def _is_prominent(heights: Floats, row: int, column: int, prominence_mm: float) -> bool:
     peak = heights[row, column]
-    near_top = (heights > peak - LEAST_PROMINENCE_MM).astype(np.uint8)
+    near_top = (heights > peak - prominence_mm).astype(np.uint8)
     cv2.floodFill(near_top, None, (column, row), (2,))
     return bool(heights[near_top == 2].max() <= peak)
 
@@ -87,6 +101,19 @@ def plane_normal(tips: Floats) -> Floats:
     return np.asarray(normal / np.linalg.norm(normal))
 
 
-def levelled(pose: Pose, tips: Floats) -> Pose:
-    """The pose whose plan is the plane through these tips, centred among them."""
-    return Pose.facing(pose.to_scan(tips.mean(axis=0)), plane_normal(tips) @ pose.axes, pose.axes[0])
+def occlusal_normal(view: HeightMap, tips: Floats) -> Floats:
+    """Two tips leave the tilt about their line open. It is set so that the crown falls away alike on both sides."""
+    normal = plane_normal(tips)
+    if len(tips) != 2:
+        return normal
+    line = tips[1, :2] - tips[0, :2]
+    sideways = np.array([-line[1], line[0]]) / np.linalg.norm(line)
+    feet, steps = np.linspace(tips[0, :2], tips[1, :2], 15)[:, None], np.linspace(0.8, 2.2, 8)[:, None]
+    slopes = (view.at(feet + steps * sideways) - view.at(feet - steps * sideways)) / (2 * steps.T)
+    normal = normal - np.append(sideways, 0) * np.median(np.nan_to_num(slopes)) * SIDEWAYS_STEP
+    return np.asarray(normal / np.linalg.norm(normal))
+
+
+def levelled(pose: Pose, view: HeightMap, tips: Floats) -> Pose:
+    """The pose whose plan is the occlusal plane of this view, centred among its tips."""
+    return Pose.facing(pose.to_scan(tips.mean(axis=0)), occlusal_normal(view, tips) @ pose.axes, pose.axes[0])

@@ -47,10 +47,10 @@ def _enclosure(surface: Surface, faces: Ints) -> Floats:
 
 
 def _opening(surface: Surface, faces: Ints, weights: Floats) -> Floats:
-    """The mean direction in which rays escape, which a rough or sloping floor does not sway as it does normals."""
+    """Between the floor's normal, which a rough floor sways, and the way that rays escape, which a broken wall does."""
     faces = faces[np.argsort(-weights)[: min(20, np.count_nonzero(weights))]]
     directions = np.random.default_rng(0).normal(size=(len(faces), SKY_RAYS, 3))
     directions /= np.linalg.norm(directions, axis=2, keepdims=True)
     origins = surface.centres_mm[faces] + LIFT_MM * surface.normals[faces]
     escaped = surface.cast(origins[:, None], directions).face < 0
-    return np.asarray(directions[escaped].sum(axis=0) + surface.normals[faces].mean(axis=0))
+    return np.asarray(directions[escaped].sum(axis=0) / (escaped.sum() + 1) + 2 * surface.normals[faces].mean(axis=0))

@@ -15,8 +15,8 @@ CLEAR_OF_MARGIN_MM = 0.35
 CLEAR_OF_SILHOUETTE_MM = 0.3
 POINTS, SEARCH_POINTS = 3000, 250
 TURNS = 90
-# Scans of one tooth type lie within about 0.05 mm of each other, and different types 0.13 mm or more apart.
-SAME_TYPE_MM = 0.09
+# Real scans of one tooth type lie about 0.01 mm apart, and scans of different types 0.1 mm or more.
+SAME_TYPE_MM = 0.06
 
 
 @dataclass(frozen=True)

@@ -49,7 +49,7 @@ class Surface:
         """Faces drawn evenly by area, the same on every run."""
         cumulative = np.cumsum(self.areas_mm2, dtype=np.float64)
         offsets = np.arange(count) + np.random.default_rng(0).random(count)
-        return np.searchsorted(cumulative, offsets * cumulative[-1] / count)
+        return np.asarray(np.searchsorted(cumulative, offsets * cumulative[-1] / count))
 
     def spread_points(self, count: int) -> tuple[Floats, Floats]:
         """Points drawn evenly over the surface, and the normal at each."""

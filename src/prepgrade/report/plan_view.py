@@ -71,7 +71,7 @@ class PlanView:
         values = np.full(zone.shape, np.nan)
         values[zone] = deviation.at(np.dstack([*view.grid(), view.heights_mm])[zone])
         shown = view.with_heights(values).at(self._points)
-        return self._lit(np.where(np.isnan(shown)[..., None], np.uint8(TOOTH), ramp(shown)))
+        return self._lit(np.where(np.isnan(shown)[..., None], np.array(TOOTH, np.uint8), ramp(shown)))
 
     @cached_property
     def _points(self) -> Floats:
@@ -96,4 +96,4 @@ class PlanView:
 
     def _lit(self, colours: Pixels) -> str:
         cover = blur(self._inside(self.found.tooth.silhouette), 0.8)[..., None]
-        return jpeg_url((colours * self._light * cover + np.float32(PAPER) * (1 - cover)).astype(np.uint8))
+        return jpeg_url((colours * self._light * cover + np.array(PAPER, np.float32) * (1 - cover)).astype(np.uint8))

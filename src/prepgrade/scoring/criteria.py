@@ -101,12 +101,12 @@ CRITERIA: dict[CriterionName, Criterion] = {
         ("ragged_outline", "The margin is ragged: blend it into smooth curves."),
     ),
     "groove_offset": Criterion(
-        "Follows the groove", _each_outline("groove_offset_mm"), "the cut runs {value:.2f} mm from the central groove",
+        "Groove", _each_outline("groove_offset_mm"), "the cut runs {value:.2f} mm from the central groove",
         "a scan, and a scanned master or unprepared tooth",
         ("off_groove", "Let the groove lead the bur."),
     ),
     "outline_count": Criterion(
-        "Number of outlines", _extra_outlines, "the tooth has {value:+.0f} outlines against the reference", "an outline",
+        "Outlines", _extra_outlines, "the tooth has {value:+.0f} outlines against the reference", "an outline",
         ("two_outlines", "Join the two outlines along the groove."),
         ("joined_outlines", "Keep the ridge between the two outlines."),
     ),

@@ -27,6 +27,7 @@ class CavityPlan:
     stray_mm: float = 0.0  # how far the bur leaves the groove
     tremor_mm: float = 0.0
     thirds_mm: tuple[float, float, float] = (0.0, 0.0, 0.0)  # extra depth of each third
+    step_shares: tuple[float, ...] = (0.25, 0.33, 0.67, 0.75)  # where along the path each step starts and ends
     floor_roughness_mm: float = 0.0
     floor_rounding_mm: float = 0.15
     margin_rounding_mm: float = 0.0
@@ -73,7 +74,7 @@ def cut_cavity(rng: Generator, crown: Crown, plan: CavityPlan) -> Cavity:
     distance = _swept_distance(_bur_positions(rng, path, plan)) + plan.tremor_mm * smooth_noise(rng, (SIDE, SIDE), 16)
     datum = float(np.nanmean(crown.surface.heights_mm[np.abs(distance) < CELL_MM]))
     along = (BLANK.grid()[0] - path[0, 0]) / np.ptp(path[:, 0])
-    deeper = np.interp(along, [0.25, 0.33, 0.67, 0.75], np.take(plan.thirds_mm, [0, 1, 1, 2]))
+    deeper = np.interp(along, plan.step_shares, np.take(plan.thirds_mm, [0, 1, 1, 2]))
     bumps = smooth_noise(rng, distance.shape, 18) + 0.3 * smooth_noise(rng, distance.shape, 7)
     floor = datum - plan.depth_mm - deeper + plan.floor_roughness_mm * bumps
     floor = np.fmin(floor, crown.surface.smoothed(0.2) - LEAST_CUT_MM)

@@ -48,7 +48,7 @@ def _place_tips(rng: Generator, cusps: int, half_size: Floats) -> Floats:
     buccal = {2: [(0, 0.55)], 4: [(-0.45, 0.46), (0.44, 0.46)], 5: [(-0.52, 0.45), (0.18, 0.56), (0.68, 0.33)]}[cusps]
     lingual = [(0, -0.55)] if cusps == 2 else [(-0.47, -0.56), (0.45, -0.55)]
     lean = np.array([0, -rng.uniform(0, 0.1)])
-    return np.asarray((np.array(buccal + lingual) + lean + rng.normal(0, 0.045, (cusps, 2))) * half_size)
+    return np.asarray((np.vstack([np.array(buccal), lingual]) + lean + rng.normal(0, 0.045, (cusps, 2))) * half_size)
 
 
 def _occlusal_table(rng: Generator, tips: Floats, half_size: Floats) -> Floats:

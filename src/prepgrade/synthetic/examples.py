@@ -45,7 +45,7 @@ def example_tooth(plan: CavityPlan | None, crown_seed: int = 3, cusps: int = 5) 
 
 def scan_bytes(scan: Scan, kind: str = "stl") -> bytes:
     data = trimesh.Trimesh(scan.vertices, scan.faces, process=False).export(file_type=kind)
-    return data.encode() if isinstance(data, str) else bytes(data)  # type: ignore[arg-type]
+    return data.encode() if isinstance(data, str) else bytes(data)
 
 
 def write_examples(folder: Path) -> None:

@@ -102,7 +102,7 @@ def _unshadowed(rng: Generator, heights_mm: Floats, cell_mm: float, direction: F
     for _ in range(samples):
         x, y, z = (direction + rng.normal(0, softness, 3) * [1, 1, 0]).tolist()
         turn = cv2.getRotationMatrix2D((side / 2, side / 2), float(np.degrees(np.arctan2(-y, -x))), 1)
-        turn[:, 2] += (wide - side) / 2
+        turn[:, 2] = turn[:, 2] + (wide - side) / 2
         ramp = np.arange(wide, dtype=np.float32) * float(cell_mm * z / max(np.hypot(x, y), 0.02))
         turned = cv2.warpAffine(heights_mm, turn, (wide, wide), borderMode=cv2.BORDER_REPLICATE) + ramp
         clear = np.clip(1 - (np.maximum.accumulate(turned, axis=1) - turned) / 0.08, 0, 1)

@@ -89,4 +89,4 @@ def filling(rng: Generator, albedo: Floats, cell_mm: float) -> Floats:
     """Amalgam, gold or composite."""
     colour = ((0.13, 0.13, 0.14), (0.3, 0.3, 0.31), (0.7, 0.5, 0.13), (0.9, 0.87, 0.78))[rng.integers(4)]
     tarnish = smooth_noise(rng, albedo.shape, rng.uniform(0.15, 0.8) / cell_mm) * (0.02 if colour[2] > 0.5 else 0.35)
-    return np.minimum(np.exp(tarnish)[..., None] * varied(rng, colour, 0.1), 0.93)
+    return np.asarray(np.minimum(np.exp(tarnish)[..., None] * varied(rng, colour, 0.1), 0.93))

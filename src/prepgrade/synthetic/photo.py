@@ -121,7 +121,7 @@ class _TiltedLookup:
 def _cavity_cover(scene: Scene, points: Floats) -> Floats:
     if scene.cavity is None:
         return np.zeros(points.shape[:2], np.float32)
-    return np.clip(0.5 - np.nan_to_num(scene.cavity.distance.at(points), nan=9) / scene.mm_per_px, 0, 1)
+    return np.asarray(np.clip(0.5 - np.nan_to_num(scene.cavity.distance.at(points), nan=9) / scene.mm_per_px, 0, 1))
 
 
 def _cusp_cover(scene: Scene, points: Floats) -> Floats:

@@ -25,7 +25,7 @@ def tooth_scan(crown: Crown, cavity: Cavity | None = None, voxel_mm: float = 0.1
         rounding = max(SCANNER_ROUNDING_MM, cavity.plan.margin_rounding_mm)
         solid = _rounded_intersection(solid, -_cut(crown, cavity, points, z), rounding)
     cells, faces, _, _ = marching_cubes(solid, 0, spacing=(voxel_mm,) * 3, allow_degenerate=False)
-    return Scan((cells[:, ::-1] - [REACH_MM, REACH_MM, CROWN_HEIGHT_MM]) * [1, -1, 1], faces[:, ::-1])
+    return Scan((cells[:, ::-1] - [REACH_MM, REACH_MM, CROWN_HEIGHT_MM]) * [1, -1, 1], faces)
 
 
 def true_outlines(cavity: Cavity) -> list[Floats]:
@@ -40,7 +40,7 @@ def _uncut(crown: Crown, points: Floats, z: Floats) -> Floats:
     gap, nearest = distance_transform_edt(missing, return_indices=True)
     heights = crown.surface.heights_mm[tuple(nearest)]
     outside = blur((gap - distance_transform_edt(~missing)) * CELL_MM, 2)
-    steepness = np.sqrt(1 + blur(sum(part**2 for part in np.gradient(blur(heights, 1), CELL_MM)), 3))
+    steepness = np.sqrt(1 + blur(np.hypot(*np.gradient(blur(heights, 1), CELL_MM)) ** 2, 3))
     top, side, scale = (BLANK.with_heights(part).at(points) for part in (heights, outside, steepness))
     neck = 0.15 * np.maximum(-4.5 - z, 0) ** 2
     return _rounded_intersection((z - top) / scale, side + neck, 0.1)
@@ -49,7 +49,7 @@ def _uncut(crown: Crown, points: Floats, z: Floats) -> Floats:
 def _cut(crown: Crown, cavity: Cavity, points: Floats, z: Floats) -> Floats:
     distance = cavity.distance.at(points)
     outward = np.dstack([cv2.Sobel(distance, cv2.CV_32F, *order) for order in ((1, 0), (0, 1))])
-    outward /= np.maximum(np.linalg.norm(outward, axis=2, keepdims=True), 1e-6)
+    outward = outward / np.maximum(np.linalg.norm(outward, axis=2, keepdims=True), 1e-6)
     margin_height = np.nan_to_num(crown.surface.at(points - distance[..., None] * outward), nan=-3)
     wall = distance + np.maximum(margin_height - z, -0.3) * cavity.wall_tangent
     floor = np.nan_to_num(cavity.floor.at(points))

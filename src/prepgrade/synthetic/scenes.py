@@ -14,7 +14,7 @@ REAL_SHARE = 0.5
 
 def random_crown(rng: Generator, real: Sequence[Crown]) -> Crown:
     if real and rng.random() < REAL_SHARE:
-        return warped_crown(rng, real[rng.integers(len(real))])
+        return warped_crown(rng, real[int(rng.integers(len(real)))])
     crown = procedural_crown(rng, 2 if rng.random() < 0.08 else None)
     return warped_crown(rng, crown) if rng.random() < 0.7 else crown
 
@@ -52,5 +52,5 @@ def wide_scene(rng: Generator, crown: Crown, others: Sequence[Crown], side_px: i
 
 
 def _neighbours(rng: Generator, others: Sequence[Crown], chance: float, most: int) -> list[Crown]:
-    count = min(rng.integers(1, most + 2), most) if rng.random() < chance else 0
+    count = min(int(rng.integers(1, most + 2)), most) if rng.random() < chance else 0
     return [others[index] for index in rng.integers(len(others), size=count)]

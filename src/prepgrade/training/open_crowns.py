@@ -8,7 +8,7 @@ import trimesh
 from prepgrade.domain.arrays import Floats
 from prepgrade.domain.height_map import HeightMap
 from prepgrade.domain.pose import Pose
-from prepgrade.mesh.cusps import find_tips, levelled
+from prepgrade.mesh.cusps import find_summits, levelled
 from prepgrade.mesh.surface import Surface
 from prepgrade.synthetic.crown import CELL_MM, REACH_MM, Crown
 
@@ -35,11 +35,11 @@ def load_crown(file: Path) -> Crown:
     pose = Pose.facing(np.zeros(3), up)
     for _ in range(5):
         view = surface.view(pose, REACH_MM, 2 * CELL_MM)
-        pose = levelled(pose, find_tips(view, np.isfinite(view.heights_mm)))
+        pose = levelled(pose, view, find_summits(view, np.isfinite(view.heights_mm)))
     pose = Pose.facing(pose.origin_mm, pose.up, _groove_direction(view) @ pose.axes[:2])
     view = surface.view(pose, REACH_MM, CELL_MM)
     view = view.with_heights(np.where(view.heights_mm > -6, view.smoothed(0.07), np.nan))
-    return Crown(view, find_tips(view, np.isfinite(view.heights_mm)))
+    return Crown(view, find_summits(view, np.isfinite(view.heights_mm)))
 
 
 def _groove_direction(view: HeightMap) -> Floats:

@@ -59,7 +59,7 @@ def _render_shard(framing: Framing, seed: int, real: Sequence[Crown], file: Path
         crown = random_crown(rng, real)
         scene = close_scene(rng, crown, others) if framing == "close" else wide_scene(rng, crown, others, WIDE_SIDE_PX)
         photo = render_photo(rng, scene)
-        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.choice([98, rng.integers(70, 98)]))]
+        quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.choice([98, int(rng.integers(70, 98))]))]
         files.append(cv2.imencode(".jpg", photo.pixels[..., ::-1], quality)[1])
         for cover in (photo.cavity, photo.cusps, photo.crowns):
             files.append(cv2.imencode(".png", np.round(cover * 255).astype(np.uint8))[1])

@@ -1,0 +1,104 @@
+"""The teeth in a scan of unknown unit, and which of them is the prepared one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from prepgrade.domain.arrays import Floats
+from prepgrade.domain.observation import Wall
+from prepgrade.domain.reasons import Refusal
+from prepgrade.domain.scan import Scan
+from prepgrade.geometry.outline import area, distances_to
+from prepgrade.mesh.cavity import rough_outlines
+from prepgrade.mesh.crown import Crown, find_crown, settled
+from prepgrade.mesh.doubts import runs_out
+from prepgrade.mesh.hollows import find_hollows
+from prepgrade.mesh.margin import trace_wall
+from prepgrade.mesh.surface import Surface
+
+# Millimetres, centimetres, inches, metres and microns.
+MM_PER_UNIT = (1.0, 10.0, 25.4, 1000.0, 0.001)
+LEAST_SCAN_MM, GREATEST_SCAN_MM = 6.0, 130.0
+SAME_TOOTH_MM = 6.0
+SIDE_BY_SIDE = np.cos(np.radians(38))
+HOLLOWS_PER_TOOTH, TOOTH_AREA_MM2, MOST_HOLLOWS = 3, 300, 16
+MOLAR_CUSPS = 4
+# The gap between two teeth has walls and a floor too, but it lies far from the middle of either.
+OFF_CENTRE_MM, LEAST_OPEN_CUT_MM2 = 1.5, 6.0
+
+
+@dataclass(frozen=True)
+class Tooth:
+    """`surface` is the scan times `mm_per_unit`, less `offset_mm`. An uncut tooth has no walls."""
+
+    surface: Surface
+    mm_per_unit: float
+    offset_mm: Floats
+    crown: Crown
+    walls: tuple[Wall, ...]
+
+    @property
+    def has_closed_cut(self) -> bool:
+        return bool(self.walls) and not runs_out(self.walls)
+
+    @property
+    def cusps(self) -> int:
+        return min(len(self.crown.tips_mm), MOLAR_CUSPS)
+
+
+def find_teeth(scan: Scan) -> list[Tooth]:
+    """In the smallest unit that gives a molar or a cut tooth; the likeliest to be the prepared one first."""
+    corners = scan.vertices[scan.faces[:: len(scan.faces) // 5000 + 1, 0]].astype(float)
+    low, middle, high = np.percentile(corners, [0.5, 50, 99.5], axis=0)
+    uncut: list[Tooth] = []
+    for mm_per_unit in MM_PER_UNIT:
+        if LEAST_SCAN_MM < (high - low).max() * mm_per_unit < GREATEST_SCAN_MM:
+            surface = Surface((scan.vertices - middle) * mm_per_unit, scan.faces)
+            offset = middle * mm_per_unit
+            teeth = _ranked(
+                [Tooth(surface, mm_per_unit, offset, crown, _walls(surface, crown)) for crown in _crowns(surface)]
+            )
+            if teeth and (teeth[0].walls or teeth[0].cusps == MOLAR_CUSPS):
+                return teeth
+            uncut = uncut or teeth
+    if not uncut:
+        sizes = "8 to 15 mm across, in millimetres, centimetres, metres, inches or microns"
+        raise Refusal("no_crown", f"No crown with cusps ({sizes}) is in the scan. Scan the whole biting surface.")
+    return uncut
+
+
+def _ranked(teeth: list[Tooth]) -> list[Tooth]:
+    """A screw hole or the fork of the roots is a cavity too, but it faces away from the side with the most cusps."""
+    if not teeth:
+        return []
+    up = max(teeth, key=lambda tooth: (tooth.cusps, -tooth.crown.tips_mm[:, 2].std())).crown.pose.up
+    upright = [tooth for tooth in teeth if tooth.crown.pose.up @ up > SIDE_BY_SIDE]
+    return sorted(upright, key=lambda tooth: (tooth.has_closed_cut, _cut_mm2(tooth.walls), tooth.cusps), reverse=True)
+
+
+def _walls(surface: Surface, crown: Crown) -> tuple[Wall, ...]:
+    outlines = rough_outlines(crown)
+    middle = crown.view.to_plan(np.argwhere(crown.cells).mean(axis=0)[None, ::-1])
+    if not any(distances_to(middle, outline)[0] < OFF_CENTRE_MM for outline in outlines):
+        return ()
+    walls = tuple(trace_wall(surface, crown.pose, outline) for outline in outlines)
+    return () if runs_out(walls) and _cut_mm2(walls) < LEAST_OPEN_CUT_MM2 else walls
+
+
+def _cut_mm2(walls: tuple[Wall, ...]) -> float:
+    return sum(area(wall.margin_mm[:, :2]) for wall in walls)
+
+
+def _crowns(surface: Surface) -> Iterator[Crown]:
+    most = min(MOST_HOLLOWS, HOLLOWS_PER_TOOTH + int(surface.areas_mm2.sum() / TOOTH_AREA_MM2))
+    seen: list[Floats] = []
+
+    def is_new(point_mm: Floats) -> bool:
+        return all(np.linalg.norm(point_mm - other) > SAME_TOOTH_MM for other in seen)
+
+    for hollow in find_hollows(surface, most):
+        rough = find_crown(surface, hollow) if is_new(hollow.origin_mm) else None
+        if rough and len(rough.tips_mm) > 1 and is_new(centre := rough.pose.to_scan(rough.tips_mm.mean(axis=0))):
+            seen.append(centre)
+            yield settled(surface, rough)
