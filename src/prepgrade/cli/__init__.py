@@ -1,7 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import sys
-from importlib.metadata import version
+from importlib.metadata import entry_points, version
 from typing import Annotated
 
 import typer
@@ -16,6 +16,11 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (grade, examples, train):
     app.command()(command)
 app.add_typer(rubric.app, name="rubric")
+for entry in sorted(entry_points(group="prepgrade.commands"), key=lambda entry: entry.name):
+    if isinstance(added := entry.load(), typer.Typer):
+        app.add_typer(added, name=entry.name, rich_help_panel="Service")
+    else:
+        app.command(entry.name, rich_help_panel="Service")(added)
 
 
 def _print_version(wanted: bool) -> None:

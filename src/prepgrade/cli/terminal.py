@@ -28,7 +28,7 @@ def progress(total: int) -> Iterator[Callable[[], None]]:
 
 def show_skipped(names: Sequence[str]) -> None:
     for name in names:
-        Console(stderr=True).print(_plain(f"Skipped {name}: not a photo or a scan."))
+        Console(stderr=True).print(plain(f"Skipped {name}: not a photo or a scan."))
 
 
 def show_results(results: Sequence[Result], out: Path) -> None:
@@ -37,7 +37,7 @@ def show_results(results: Sequence[Result], out: Path) -> None:
     for result in shown:
         scores = ("" if score is None else f"{score:.2f}" for score in (result.grade, result.cqs))
         status = Text(result.status.replace("_", " "), COLOURS[result.status])
-        table.add_row(_plain(result.case), status, *scores, result.basis, _faults(result))
+        table.add_row(plain(result.case), status, *scores, result.basis, _faults(result))
     counts = Counter(result.status.replace("_", " ") for result in results)
     where = out / results[0].case / "report.html" if len(results) == 1 else out / "summary.csv"
     console = Console()
@@ -45,9 +45,9 @@ def show_results(results: Sequence[Result], out: Path) -> None:
         console.print(table)
     for result in shown:
         for reason in result.reasons:
-            console.print(_plain(f"{result.case}: {reason.message}"))
+            console.print(plain(f"{result.case}: {reason.message}"))
     console.print(
-        _plain(f"{', '.join(f'{count} {status}' for status, count in counts.items())}. See {where}"), soft_wrap=True
+        plain(f"{', '.join(f'{count} {status}' for status, count in counts.items())}. See {where}"), soft_wrap=True
     )
 
 
@@ -55,5 +55,5 @@ def _faults(result: Result) -> str:
     return ", ".join(verdict.fault.replace("_", " ") for verdict in result.criteria if verdict.fault)
 
 
-def _plain(text: str) -> Text:
+def plain(text: str) -> Text:
     return Text("".join(character if character.isprintable() else "?" for character in text))

@@ -2,7 +2,8 @@
 
 import hashlib
 import os
-from functools import cache
+from collections.abc import Mapping
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal, Protocol, get_args
 
@@ -45,23 +46,25 @@ def model_files(repository: Path) -> dict[NetworkName, Path]:
     return files
 
 
-@cache
-def model_version(repository: Path) -> Version:
-    files = model_files(repository)
-    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files.values())).hexdigest()
-    return Version(name=", ".join(f"{name} {file.parent.name}" for name, file in files.items()), sha256=digest)
+def file_digest(file: Path) -> str:
+    return hashlib.sha256(file.read_bytes()).hexdigest()
+
+
+def combined_version(numbers_and_digests: Mapping[NetworkName, tuple[str, str]]) -> Version:
+    name = ", ".join(f"{name} {number}" for name, (number, _) in numbers_and_digests.items())
+    digests = "".join(digest for _, digest in numbers_and_digests.values())
+    return Version(name=name, sha256=hashlib.sha256(digests.encode()).hexdigest())
 
 
 class OnnxNetworks:
     """Runs on one core, so that a batch is shared out by case and every run gives the same numbers."""
 
     def __init__(self, repository: Path | None = None) -> None:
-        self._repository = repository or shipped_repository()
-        self._files = model_files(self._repository)
+        self._files = model_files(repository or shipped_repository())
 
-    @property
+    @cached_property
     def version(self) -> Version:
-        return model_version(self._repository)
+        return combined_version({name: (file.parent.name, file_digest(file)) for name, file in self._files.items()})
 
     def probability(self, name: NetworkName, images: Pixels) -> Floats:
         session = _session(self._files[name])

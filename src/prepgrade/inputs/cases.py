@@ -33,11 +33,14 @@ class Case:
 class Batch:
     cases: list[Case] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
+    zips: list[Source] = field(default_factory=list)  # those that were left unopened
 
 
-def find_cases(paths: Sequence[Path], limits: Limits) -> Batch:
+def find_cases(paths: Sequence[Path], limits: Limits, open_zips: bool = True) -> Batch:
     batch = Batch()
-    sources = list({source.location: source for path in paths for source in _sources(path, limits, batch)}.values())
+    sources = list(
+        {source.location: source for path in paths for source in _sources(path, limits, batch, open_zips)}.values()
+    )
     given = {path.absolute() for path in paths}
     listed: list[tuple[Entry, Source | None]] = []
     finder = _Finder(sources)
@@ -56,7 +59,7 @@ def find_cases(paths: Sequence[Path], limits: Limits) -> Batch:
     return batch
 
 
-def _sources(path: Path, limits: Limits, batch: Batch) -> Iterator[Source]:
+def _sources(path: Path, limits: Limits, batch: Batch, open_zips: bool) -> Iterator[Source]:
     if not path.exists():
         raise SetupError(f"{path} does not exist.")
     path = path.absolute()
@@ -66,6 +69,9 @@ def _sources(path: Path, limits: Limits, batch: Batch) -> Iterator[Source]:
             continue
         if file.suffix.lower() != ".zip":
             yield Source(name, file)
+            continue
+        if not open_zips:
+            batch.zips.append(Source(name, file))
             continue
         folder = PurePosixPath() if file == path else name.with_suffix("")
         try:

@@ -3,10 +3,11 @@
 import unicodedata
 import zipfile
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PurePosixPath
-from typing import Literal
+from typing import IO, Literal
 
 from prepgrade.domain.reasons import Refusal
 from prepgrade.inputs.limits import Limits
@@ -15,6 +16,7 @@ from prepgrade.inputs.scans import SCAN_SUFFIXES
 
 Medium = Literal["photo", "scan"]
 CLUTTER = ("__macosx", "thumbs.db", "desktop.ini")
+CHUNK_BYTES = 4 << 20
 UTF8_NAME_FLAG = 0x800
 
 
@@ -36,14 +38,15 @@ class Source:
         return PurePosixPath(self.file.as_posix(), self.name if self.member else "")
 
     def read(self, limits: Limits) -> bytes:
+        return b"".join(self.chunks(limits))
+
+    def chunks(self, limits: Limits) -> Iterator[bytes]:
+        """Bounded reads, in case an entry lies about its size."""
         try:
-            if self.member is None:
-                check_size(self.file.stat().st_size, limits)
-                return self.file.read_bytes()
-            archive = _archive(self.file, self.file.stat().st_mtime_ns)
-            check_size(size := archive.getinfo(self.member).file_size, limits)
-            with archive.open(self.member) as stream:
-                return stream.read(size + 1)  # a bounded read, in case the entry lies about its size
+            archive = None if self.member is None else _archive(self.file, self.file.stat().st_mtime_ns)
+            check_size(archive.getinfo(str(self.member)).file_size if archive else self.file.stat().st_size, limits)
+            with archive.open(str(self.member)) if archive else self.file.open("rb") as stream:
+                yield from iter(lambda: stream.read(CHUNK_BYTES), b"")
         except OSError as fault:
             raise Refusal(
                 "unreadable_file", f"{self.name.name} cannot be opened: {fault.strerror or fault}."
@@ -75,6 +78,11 @@ def member_path(name: str) -> PurePosixPath:
 
 
 def archive_sources(file: Path, limits: Limits) -> list[Source]:
+    return [Source(name, file, member) for name, member in archive_members(file, limits).items()]
+
+
+def archive_members(file: Path | IO[bytes], limits: Limits) -> dict[PurePosixPath, str]:
+    """Each file's path, and its name in the zip. Only the zip's index is read."""
     try:
         with zipfile.ZipFile(file) as archive:
             entries = [entry for entry in archive.infolist() if not entry.is_dir()]
@@ -86,9 +94,7 @@ def archive_sources(file: Path, limits: Limits) -> list[Source]:
     names = [member_path(_entry_name(entry)) for entry in entries]
     if any(name.is_absolute() or ".." in name.parts for name in names) or len(set(names)) < len(names):
         raise Refusal("unsafe_archive", "The zip has paths that lead out of it, or one path twice. Make it again.")
-    return [
-        Source(name, file, entry.filename) for name, entry in zip(names, entries, strict=True) if not is_clutter(name)
-    ]
+    return {name: entry.filename for name, entry in zip(names, entries, strict=True) if not is_clutter(name)}
 
 
 def _entry_name(entry: zipfile.ZipInfo) -> str:

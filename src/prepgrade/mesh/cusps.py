@@ -1,7 +1,5 @@
 """Cusp tips, and the occlusal plane through them."""
 
-from itertools import combinations
-
 import cv2
 import numpy as np
 
@@ -28,12 +26,12 @@ def find_tips(view: HeightMap, crown: Mask) -> Floats:
     tips = find_summits(view, crown)
     if regions.clearance(crown).max() * view.cell_mm > PREMOLAR_WIDTH_MM / 2:
         return tips if len(tips) >= 4 else find_summits(view, crown, WORN_PROMINENCE_MM)[:4]
-    tips = tips[tips[:, 2] > tips[:2, 2].min(initial=np.inf) - PREMOLAR_RIDGE_DROP_MM]
+    tips = np.asarray(tips[tips[:, 2] > tips[:2, 2].min(initial=np.inf) - PREMOLAR_RIDGE_DROP_MM])
     if len(tips) != 3:
         return tips
-    return tips[
-        list(max(combinations(range(3), 2), key=lambda pair: float(np.linalg.norm(tips[pair[0]] - tips[pair[1]]))))
-    ]
+    # Of a premolar's three summits, the two that are furthest apart are its cusps.
+    opposite_sides = np.linalg.norm(np.roll(tips, 1, axis=0) - np.roll(tips, 2, axis=0), axis=1)
+    return np.delete(tips, opposite_sides.argmax(), axis=0)
 
 
 def find_summits(view: HeightMap, crown: Mask, prominence_mm: float = LEAST_PROMINENCE_MM) -> Floats:

@@ -1,5 +1,7 @@
 """From what the two branches saw to a result."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
@@ -67,6 +69,14 @@ def assess(
     )
 
 
+def held(subject: Subject, doubts: Sequence[Reason]) -> Subject:
+    """The same case, sent to review for these further reasons."""
+    if not doubts or subject.result.status == "refused":
+        return subject
+    changes = _standing([*subject.result.reasons, *doubts], None, "")
+    return replace(subject, result=subject.result.model_copy(update=changes))
+
+
 def refused(name: str, labels: Labels, reason: Reason, rubric: Rubric) -> Subject:
     versions = Versions(prepgrade=VERSION, rubric=rubric.version)
     return Subject(Result(**_identity(name, labels), status="refused", reasons=[reason], versions=versions), rubric)
@@ -83,16 +93,14 @@ def _marks(found: Examination, rubric: Rubric, doubts: list[Reason], uncertainty
     grade, why = criteria.capped(score, verdicts, rubric)
     if score > rubric.grade.critical_cap:
         doubts = doubts + criteria.close_calls(verdicts, rubric, uncertainty_factor)
-    return {
-        "status": "needs_review" if doubts else "graded",
-        "reasons": doubts,
-        "cqs": score,
-        "grade": None if doubts else grade,
-        "grade_reason": "There is no grade until an instructor has looked." if doubts else why,
-        "subscores": scores,
-        "components": components(found, scores, rubric),
-        "criteria": verdicts,
-    }
+    marks = {"cqs": score, "subscores": scores, "components": components(found, scores, rubric), "criteria": verdicts}
+    return marks | _standing(doubts, grade, why)
+
+
+def _standing(doubts: list[Reason], grade: float | None, why: str) -> dict[str, Any]:
+    if doubts:
+        grade, why = None, "There is no grade until an instructor has looked."
+    return {"status": "needs_review" if doubts else "graded", "reasons": doubts, "grade": grade, "grade_reason": why}
 
 
 def _with_photo_places(found: Examination, photo_to_plan: Floats | None) -> Measurements:

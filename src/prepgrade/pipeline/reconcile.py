@@ -17,6 +17,7 @@ from prepgrade.mesh.crown import GREATEST_WIDTH_MM, LEAST_WIDTH_MM
 # A photo's outline lies within about 0.05 mm of its own scan's, and another student's is further off somewhere.
 SAME_CUT_MEAN_MM, SAME_CUT_WORST_MM = 0.11, 0.5
 SAME_CROWN_SHARE = 0.1
+EXPECTED_CROWN_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,11 @@ def _photo_alone(photo: PhotoObservation, given: float | None, reference_crown_m
             f"At the scale given, the crown is {width_px * mm_per_px:.1f} mm wide. Check the millimetres per pixel."
         )
         doubts = (Reason("scale_implausible", message),)
+    elif reference_crown_mm and abs(width_px * mm_per_px / reference_crown_mm - 1) > EXPECTED_CROWN_SHARE:
+        sizes = f"the crown is {width_px * mm_per_px:.1f} mm wide, and should be {reference_crown_mm:.1f}"
+        doubts = (
+            Reason("scale_implausible", f"At the scale given, {sizes}. Check the camera's height and the tooth."),
+        )
     matrix = np.eye(2, 3) * mm_per_px
     silhouette, tips, centres, *outlines = (
         transformed(points, matrix) for points in (photo.silhouette, photo.tips, photo.cusp_centres, *photo.outlines)

@@ -39,6 +39,7 @@ class Standard:
     rubric: Rubric
     references: tuple[Reference, ...] = ()
     unprepared: Unprepared | None = None
+    stated_crown_mm: float | None = None
 
     def __post_init__(self) -> None:
         if self.rubric.depth.datum == "groove" and self.unprepared is None:
@@ -46,9 +47,9 @@ class Standard:
 
     @property
     def crown_mm(self) -> float | None:
-        """The mean width of the scanned references' crowns, which gives photos a scale."""
+        """The crown's mean width, as stated or as the scanned references have it. It gives photos a scale."""
         widths = [reference.crown_width for reference in self.references if reference.scan and reference.crown_width]
-        return float(np.mean(widths)) if widths else None
+        return self.stated_crown_mm or (float(np.mean(widths)) if widths else None)
 
 
 def read_reference(name: str, data: bytes, networks: Networks, limits: Limits) -> Reference:

@@ -2,11 +2,12 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from prepgrade.domain.result import Result
 
+PIECE_CHARACTERS = 65_536
 SINGLES = ("shape_similarity_pct", "ratio", "depth_mm", "smoothness_sd_mm", "wall_divergence_deg", "removed_mm3")
 PAIRS = ("isthmus", "intercuspal", "marginal_ridge")
 COLUMNS = (
@@ -18,15 +19,25 @@ COLUMNS = (
 
 
 def summary_csv(results: Iterable[Result]) -> bytes:
-    """With a byte-order mark, without which Excel misreads accents."""
+    return b"".join(csv_lines(COLUMNS, map(summary_row, results)))
+
+
+def csv_lines(columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> Iterator[bytes]:
+    """In pieces, and with a byte-order mark, without which Excel misreads accents."""
     text = io.StringIO()
-    writer = csv.DictWriter(text, COLUMNS)
+    text.write("\ufeff")
+    writer = csv.DictWriter(text, columns)
     writer.writeheader()
-    writer.writerows({column: _inert(value) for column, value in _row(result).items()} for result in results)
-    return text.getvalue().encode("utf-8-sig")
+    for row in rows:
+        writer.writerow({column: _inert(value) for column, value in row.items()})
+        if text.tell() > PIECE_CHARACTERS:
+            yield text.getvalue().encode()
+            text.seek(0)
+            text.truncate()
+    yield text.getvalue().encode()
 
 
-def _row(result: Result) -> dict[str, Any]:
+def summary_row(result: Result) -> dict[str, Any]:
     measured, reference = result.measurements, result.versions.reference
     row = result.model_dump(include={"case", "student", "exercise", "tooth", "status", "grade", "cqs"})
     row |= {name: getattr(measured, name) for name in SINGLES}

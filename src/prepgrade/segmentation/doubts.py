@@ -7,7 +7,7 @@ import numpy as np
 
 from prepgrade.domain.arrays import Floats
 from prepgrade.domain.reasons import Reason
-from prepgrade.geometry.outline import area, distances_to, enclosing_circle, perimeter
+from prepgrade.geometry.outline import area, distances_to, enclosing_circle, hull, perimeter
 
 LEAST_CROWN_PX = 120
 STEADY_DICE = 0.9
@@ -38,7 +38,7 @@ def outline_doubts(
         yield Reason("outline_unstable", f"The cavity's margin is unclear in this photo. {RETAKE}")
     elif area(largest) < LEAST_AREA_MM2 or 2 * area(largest) / perimeter(largest) < LEAST_MEAN_WIDTH_MM:
         yield Reason("outline_implausible", f"The outline is too small or thin to be a bur's cut. {RETAKE}")
-    if distances_to(np.vstack(outlines_mm)[::4], silhouette_mm).max() > -LEAST_RIDGE_MM:
+    if distances_to(np.vstack(outlines_mm)[::4], hull([silhouette_mm])).max() > -LEAST_RIDGE_MM:
         yield Reason(
             "ridge_broken",
             "The cut reaches the edge of the tooth, as in a Class II or a Class I whose marginal ridge is broken. "

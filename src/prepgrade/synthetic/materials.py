@@ -9,6 +9,7 @@ from prepgrade.domain.height_map import blur
 from prepgrade.synthetic.noise import log_uniform, smooth_noise, strokes, wander
 
 GUM = (0.62, 0.17, 0.18)
+GLOVES = ((0.1, 0.3, 0.7), (0.25, 0.15, 0.6), (0.03, 0.03, 0.035), (0.8, 0.78, 0.7), (0.65, 0.38, 0.28))
 BACKDROPS = (GUM, (0.02, 0.02, 0.02), (0.75, 0.75, 0.75), (0.4, 0.4, 0.4), (0.04, 0.14, 0.45), (0.05, 0.3, 0.15))
 
 
@@ -28,13 +29,19 @@ def plastic(rng: Generator) -> Floats:
     return varied(rng, (0.87, 0.86 - 0.13 * yellowness, 0.82 - 0.36 * yellowness), 0.03)
 
 
-def backdrop(rng: Generator, shape: tuple[int, ...], cell_mm: float, gum: bool) -> Floats:
+def glove(rng: Generator) -> Floats:
+    return varied(rng, GLOVES[rng.integers(len(GLOVES))], 0.15)
+
+
+def backdrop(rng: Generator, shape: tuple[int, ...], cell_mm: float, gum: bool, paper: bool = False) -> Floats:
     """Cloth, paper, a bench or gum, perhaps with printing and odds and ends on it."""
     colour = varied(rng, GUM if gum else BACKDROPS[rng.integers(len(BACKDROPS))], 0.25)
     if not gum and rng.random() < 0.25:
         colour = rng.uniform(0.02, 0.85, 3).astype(np.float32)
+    if paper:
+        colour = varied(rng, (0.8, 0.8, 0.78), 0.04) * np.float32(rng.uniform(0.45, 1.1))
     grain = smooth_noise(rng, shape, log_uniform(rng, 0.1, 12) / cell_mm) * log_uniform(rng, 0.005, 0.25)
-    canvas = np.ascontiguousarray(np.exp(grain)[..., None] * colour, np.float32)
+    canvas = np.ascontiguousarray(np.exp(grain * (0.2 if paper else 1))[..., None] * colour, np.float32)
     side = shape[0]
     for _ in range(rng.integers(1, 9) * (rng.random() < 0.35)):
         ink = (rng.uniform(0.02, 0.9) * rng.uniform(0.5, 1, 3) ** rng.choice([0.1, 2])).tolist()

@@ -33,6 +33,8 @@ class Scene:
     tilt_deg: float = 0.0
     natural: bool = False
     filled: bool = False
+    gloved: bool = False
+    on_paper: bool = False
 
     @property
     def mm_per_px(self) -> float:
@@ -54,12 +56,18 @@ def render_photo(rng: Generator, scene: Scene) -> RenderedPhoto:
     cell = scene.mm_per_px
     points = _tooth_coordinates(scene)
     heights, tooth_number = _heights(rng, scene, points)
+    fingers = _fingers(rng, points) if scene.gloved else np.full_like(heights, np.nan)
+    gloves = (fingers > heights) & (tooth_number == 0)
+    heights = np.where(gloves, fingers, heights)
     look = _TiltedLookup(heights, np.tan(np.radians(scene.tilt_deg)) / cell)
     heights, points = look(heights), look(points)
     teeth = np.clip(3 * look(blur(tooth_number > 0, 1.2)) - 1, 0, 1)
     tooth_number = look(tooth_number, cv2.INTER_NEAREST)
     outlined = _cavity_cover(scene, points) * (tooth_number == 1)
     albedo, gloss = _surfaces(rng, scene, heights, teeth, outlined)
+    if scene.gloved:
+        cover = look(blur(gloves, 0.7)) * (1 - teeth)
+        albedo, gloss = materials.mix(albedo, materials.glove(rng), cover), np.maximum(gloss, cover * rng.random())
     pixels = develop(rng, shade(rng, heights, cell, albedo, gloss), tooth_number == 1)
     contacts = cv2.dilate(tooth_number, np.ones((3, 3))) > tooth_number
     (x, y), radius = cv2.minEnclosingCircle(np.argwhere(tooth_number.T == 1).astype(np.int32).reshape(-1, 1, 2))
@@ -98,6 +106,17 @@ def _heights(rng: Generator, scene: Scene, points: Floats) -> tuple[Floats, Floa
     silhouette = np.clip(12 * (0.5 - np.abs(blur(number > 0, 1.5) - 0.5)), 0, 1)
     heights = heights + silhouette * (blur(heights, 1.5) - heights)
     return blur(heights, rng.choice([0, 0, rng.uniform(0.02, 0.06)]) / scene.mm_per_px), number
+
+
+def _fingers(rng: Generator, points: Floats) -> Floats:
+    """The heights of a finger and a thumb that hold the tooth from either side; NaN elsewhere."""
+    heights = np.full(points.shape[:2], np.nan, np.float32)
+    for heading in rng.uniform(0, 2 * np.pi) + np.array([0, rng.normal(np.pi, 0.3)]):
+        radius, toward = rng.uniform(6, 9), np.array([np.cos(heading), np.sin(heading)], np.float32)
+        along, across = points @ toward - radius - rng.uniform(2, 4.5), points @ (toward[::-1] * [-1, 1])
+        inside = radius**2 - across**2 - np.minimum(along, 0) ** 2
+        heights = np.fmax(heights, np.where(inside > 0, 0.6 * np.sqrt(np.abs(inside)) - 7, np.nan))
+    return np.asarray(heights + 0.06 * smooth_noise(rng, heights.shape, 6), np.float32)
 
 
 def _extent_mm(crown: Crown, side: int) -> float:
@@ -140,7 +159,7 @@ def _surfaces(rng: Generator, scene: Scene, heights: Floats, teeth: Floats, outl
     inside = (materials.filling if scene.filled else materials.cut_plastic)(rng, tooth, cell)
     tooth = materials.blemished(rng, materials.mix(tooth, inside, outlined), cell)
     gum = scene.natural or (bool(scene.neighbours) and rng.random() < 0.7)
-    albedo = materials.mix(materials.backdrop(rng, heights.shape, cell, gum), tooth, teeth)
+    albedo = materials.mix(materials.backdrop(rng, heights.shape, cell, gum, scene.on_paper), tooth, teeth)
     cut_gloss = rng.uniform(1, 5) if scene.filled else rng.uniform(0.02, 1) ** 2
     gloss = teeth * (1 + (cut_gloss - 1) * outlined) + (1 - teeth) * (gum * rng.random())
     return albedo, np.asarray(gloss * (3 if scene.natural else 1), np.float32)

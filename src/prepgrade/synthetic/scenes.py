@@ -48,6 +48,8 @@ def wide_scene(rng: Generator, crown: Crown, others: Sequence[Crown], side_px: i
         turn_deg=rng.uniform(0, 360),
         tilt_deg=min(abs(rng.normal(0, 6)), 15),
         natural=natural,
+        on_paper=rng.random() < 0.35,  # the hardest backdrop to tell from a tooth
+        gloved=rng.random() < 0.15,
     )
 
 

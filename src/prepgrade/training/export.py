@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from prepgrade.inference.networks import file_digest
 from prepgrade.training.networks import UNet, probability
 
 CONFIG = """name: "{name}"
@@ -13,8 +14,10 @@ backend: "onnxruntime"
 max_batch_size: 32
 input [{{ name: "image", data_type: TYPE_UINT8, dims: [{side}, {side}, 3] }}]
 output [{{ name: "probability", data_type: TYPE_FP32, dims: [{side}, {side}] }}]
-dynamic_batching {{ max_queue_delay_microseconds: 2000 }}
+dynamic_batching {{ }}
+version_policy {{ latest {{ num_versions: 2 }} }}
 """
+DIGEST = 'parameters {{ key: "sha256_{number}" value {{ string_value: "{digest}" }} }}\n'
 
 
 class _Served(nn.Module):
@@ -41,5 +44,7 @@ def export(network: UNet, name: str, side_px: int, repository: Path) -> Path:
             opset_version=17,
             dynamo=False,
         )
-    (repository / name / "config.pbtxt").write_text(CONFIG.format(name=name, side=side_px))
+    versions = sorted(repository.glob(f"{name}/*/model.onnx"))
+    digests = (DIGEST.format(number=version.parent.name, digest=file_digest(version)) for version in versions)
+    (repository / name / "config.pbtxt").write_text(CONFIG.format(name=name, side=side_px) + "".join(digests))
     return file

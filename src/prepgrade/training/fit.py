@@ -24,12 +24,13 @@ def fit(
     seed: int,
     checkpoint: Path,
     report: Callable[[str], None],
+    start: UNet | None = None,
 ) -> UNet:
     """The network at its best validation IoU. Carries on from `checkpoint` if that exists."""
     torch.manual_seed(seed)
     torch.set_flush_denormal(True)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    network = UNet(recipe.architecture).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network = (start or UNet(recipe.architecture)).to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = torch.optim.AdamW(
         network.parameters(), recipe.learning_rate, weight_decay=recipe.weight_decay, fused=True
     )

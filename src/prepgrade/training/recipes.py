@@ -1,7 +1,7 @@
 """How each network is trained."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from torch import Tensor
@@ -28,18 +28,21 @@ class Recipe:
     patience: int | None = None
     batch: int = 8
     side_px: int = 256
+    photos: int = 12_000
+    after: "Recipe | None" = None  # a round whose weights this one starts from
     window_px: int | None = None  # train on windows of this size, which hold most of the edges for half the cost
 
 
-def _compact(target: Target, architecture: Architecture, epochs: int, side_px: int, window_px: int | None) -> Recipe:
+def _compact(target: Target, architecture: Architecture, epochs: int) -> Recipe:
     loss = cusp_loss if architecture.classes == 2 else cavity_loss
-    return Recipe(target, architecture, loss, epochs, 3e-3, "one-cycle", 0.03, 1.0, None, 12, side_px, window_px)
+    return Recipe(target, architecture, loss, epochs, 3e-3, "one-cycle", weight_decay=0.03, gradient_clip=1.0, batch=12)
 
 
+_FIRST_CAVITY = replace(_compact("cavity", networks.COMPACT_CAVITY, 14), window_px=192)
 COMPACT = {
-    "locator": _compact("locator", networks.LOCATOR, 10, 160, None),
-    "cavity": _compact("cavity", networks.COMPACT_CAVITY, 14, 256, 192),
-    "cusps": _compact("cusps", networks.COMPACT_CUSPS, 9, 256, None),
+    "locator": replace(_compact("locator", networks.LOCATOR, 16), side_px=160, photos=7_000),
+    "cavity": replace(_FIRST_CAVITY, after=_FIRST_CAVITY, photos=16_000, epochs=5, learning_rate=1e-3, window_px=208),
+    "cusps": _compact("cusps", networks.COMPACT_CUSPS, 9),
 }
 PAPER = {
     "locator": COMPACT["locator"],

@@ -10,11 +10,11 @@ import torch
 from prepgrade.synthetic.crown import Crown
 from prepgrade.training.export import export
 from prepgrade.training.fit import fit
+from prepgrade.training.networks import UNet
 from prepgrade.training.recipes import Recipe
 from prepgrade.training.samples import Framing, rendered_samples
 
-PHOTOS: dict[Framing, int] = {"close": 12_000, "wide": 4_000}
-VALIDATION_SHARE = 1 / 48
+MOST_HELD = 250
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,16 @@ class TrainingRun:
     def train(self, recipe: Recipe, label: str, report: Callable[[str], None]) -> Path:
         torch.set_num_threads(self.jobs)
         cv2.setNumThreads(1)
+        return export(self._fitted(recipe, label, report), recipe.target, recipe.side_px, self.repository)
+
+    def _fitted(self, recipe: Recipe, label: str, report: Callable[[str], None]) -> UNet:
+        start = self._fitted(recipe.after, label, report) if recipe.after else None
         recipe = replace(recipe, epochs=self.epochs or recipe.epochs)
         framing: Framing = "wide" if recipe.target == "locator" else "close"
-        count = self.photos or PHOTOS[framing]
+        count = self.photos or recipe.photos
         report(f"{recipe.target}: rendering {count} photos")
         samples = rendered_samples(self.work, framing, count, self.seed, self.real_crowns, self.jobs)
-        held = max(1, round(count * VALIDATION_SHARE))
-        settings = f"seed{self.seed}-real{len(self.real_crowns)}-{count}x{recipe.epochs}"
+        held = min(MOST_HELD, count // 16)
+        settings = f"seed{self.seed}-real{len(self.real_crowns)}-{count}x{recipe.epochs}{'-again' * bool(start)}"
         checkpoint = self.work / f"{label}-{recipe.target}-{settings}.pt"
-        network = fit(recipe, samples[held:], samples[:held], self.seed, checkpoint, report)
-        return export(network, recipe.target, recipe.side_px, self.repository)
+        return fit(recipe, samples[held:], samples[:held], self.seed + bool(start), checkpoint, report, start)

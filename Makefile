@@ -1,0 +1,39 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
+
+.PHONY: demo test lint servers drills bench
+
+demo: .venv/.base
+	$(BIN)/prepgrade examples out/examples
+	$(BIN)/prepgrade grade out/examples/class --out out/demo --tooth 36 \
+		--reference out/examples/master.stl --unprepared out/examples/unprepared.stl
+	@echo "Open out/demo/deep-middle/report.html in a browser."
+
+test: servers
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+servers: .venv/.dev
+	$(BIN)/python tests/install_servers.py
+
+drills: servers
+	PYTHONPATH=tests $(BIN)/python benchmarks/drills.py
+
+# BENCH names some of the parts: photo scan examination scaling service
+bench: servers
+	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(BENCH)
+
+.venv/.base: pyproject.toml constraints.txt
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	touch $@
+
+.venv/.dev: .venv/.base
+	$(PIP) --editable '.[cluster,train,dev]'
+	touch $@

@@ -1,0 +1,1 @@
+"""The school-wide service. Its parts import each other relatively."""

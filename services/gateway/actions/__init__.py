@@ -1,0 +1,1 @@
+"""What a caller can do, apart from how it was asked for."""

@@ -1,0 +1,90 @@
+"""Courses, the people in them, and keys."""
+
+import time
+from collections.abc import Sequence
+
+from sqlalchemy import Select, delete, select
+
+from ...common.roster import issue_key, person_named, record
+from ...common.tables import Course, Key, Member, Person, Role, new_id
+from ..caller import Caller
+from ..problems import Problem
+
+
+def create_course(caller: Caller, name: str) -> Course:
+    with caller.write() as session:
+        session.add(course := Course(id=new_id(), institution_id=caller.key.institution_id, name=name))
+        record(session, caller.key, "course.create", course.id)
+        session.flush()
+        if caller.key.person_id:
+            session.add(Member(course_id=course.id, person_id=caller.key.person_id))
+    return course
+
+
+def members(course: Course) -> Select[Person]:
+    return select(Person).join(Member).where(Member.course_id == course.id)
+
+
+def enrol(caller: Caller, course_id: str, identifiers: Sequence[str]) -> list[Person]:
+    with caller.write() as session:
+        enrolled = set(session.scalars(members(caller.find(session, Course, course_id))))
+        people = [person_named(session, caller.key.institution_id, identifier) for identifier in identifiers]
+        for person in set(people) - enrolled:
+            session.add(Member(course_id=course_id, person_id=person.id))
+            record(session, caller.key, "course.enrol", person.id)
+    return people
+
+
+def unenrol(caller: Caller, course_id: str, person_id: str) -> None:
+    with caller.write() as session:
+        course, person = caller.find(session, Course, course_id), caller.find(session, Person, person_id)
+        session.execute(delete(Member).filter_by(course_id=course.id, person_id=person.id))
+        record(session, caller.key, "course.unenrol", person.id)
+
+
+def put_person(caller: Caller, identifier: str, name: str | None, role: Role) -> Person:
+    """A change of role revokes the keys that were issued for the old one."""
+    with caller.write() as session:
+        person = person_named(session, caller.key.institution_id, identifier, role)
+        person.name, person.role = name or person.name, role
+        for key in session.scalars(select(Key).where(Key.person_id == person.id, Key.role != role)):
+            key.revoked = key.revoked or time.time()
+        record(session, caller.key, "person.put", person.id)
+    return person
+
+
+def create_key(
+    caller: Caller, role: Role, name: str | None, person: str | None, mm_per_px: float | None
+) -> tuple[Key, str]:
+    if (role == "station") == bool(person) and role != "admin":
+        raise Problem(422, "An instructor's or a student's key belongs to a person, and a station's to none.", "person")
+    _check_scale(role, mm_per_px)
+    with caller.write() as session:
+        holder = person_named(session, caller.key.institution_id, person, role) if person else None
+        if holder and holder.role != role:
+            raise Problem(409, f"This person's role is {holder.role}. Change it first.", "role")
+        key, secret = issue_key(session, caller.key.institution_id, role, name or role, holder.id if holder else None)
+        key.mm_per_px = mm_per_px
+        record(session, caller.key, "key.create", key.id)
+    return key, secret
+
+
+def set_scale(caller: Caller, key_id: str, mm_per_px: float | None) -> Key:
+    with caller.write() as session:
+        key = caller.find(session, Key, key_id)
+        _check_scale(key.role, mm_per_px)
+        key.mm_per_px = mm_per_px
+        record(session, caller.key, "key.set_scale", key.id)
+    return key
+
+
+def revoke_key(caller: Caller, key_id: str) -> None:
+    with caller.write() as session:
+        key = caller.find(session, Key, key_id)
+        key.revoked = key.revoked or time.time()
+        record(session, caller.key, "key.revoke", key.id)
+
+
+def _check_scale(role: Role, mm_per_px: float | None) -> None:
+    if mm_per_px and role != "station":
+        raise Problem(422, "Only a station has a fixed camera, and so a scale.", "mm_per_px")

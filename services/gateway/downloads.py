@@ -1,0 +1,33 @@
+"""Streamed answers."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import Any
+from urllib.parse import quote
+
+from fastapi.responses import StreamingResponse
+
+from prepgrade.report.summary import csv_lines
+
+SHOWN_IN_PLACE = {"report.html": "text/html", "cavity_mask.png": "image/png"}
+
+
+def download(
+    chunks: Iterator[bytes], file_name: str, media_type: str = "application/octet-stream", in_place: bool = False
+) -> StreamingResponse:
+    """The first chunk is fetched now, while a failure can still be answered as one."""
+    disposition = "inline" if in_place else "attachment"
+    headers = {
+        "Content-Disposition": f"{disposition}; filename*=UTF-8''{quote(file_name, safe='')}",
+        # A report's script runs, but as a stranger to this site.
+        "Content-Security-Policy": "sandbox allow-scripts; frame-ancestors 'self'",
+    }
+    return StreamingResponse(chain([next(chunks, b"")], chunks), media_type=media_type, headers=headers)
+
+
+def csv_download(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], file_name: str) -> StreamingResponse:
+    return download(csv_lines(columns, rows), file_name, "text/csv")
+
+
+def documented_as(media_type: str) -> dict[str, Any]:
+    return {"response_class": StreamingResponse, "responses": {200: {"content": {media_type: {}}}}}

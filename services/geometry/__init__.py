@@ -1,0 +1,1 @@
+"""Measures, scores and writes the report."""

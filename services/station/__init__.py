@@ -1,0 +1,1 @@
+"""The uploader that runs on an imaging station."""
