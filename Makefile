@@ -25,7 +25,7 @@ servers: .venv/.dev
 drills: servers
 	PYTHONPATH=tests $(BIN)/python benchmarks/drills.py
 
-# BENCH names some of the parts: photo scan examination scaling service
+# BENCH names some of the parts: photo scan examination scaling service photos adaptation
 bench: servers
 	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(BENCH)
 

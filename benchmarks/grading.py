@@ -12,7 +12,8 @@ from teeth import IDEAL, plan, posed
 
 from prepgrade.domain.labels import Labels
 from prepgrade.domain.scan import Scan
-from prepgrade.inference.networks import OnnxNetworks, shipped_repository
+from prepgrade.inference.networks import OnnxNetworks
+from prepgrade.inference.repository import shipped_repository
 from prepgrade.inputs.limits import Limits
 from prepgrade.inputs.photos import Photo
 from prepgrade.pipeline.assess import assess
@@ -34,8 +35,8 @@ def paper_networks(folder):
     from prepgrade.training.networks import PAPER_CAVITY, PAPER_CUSPS, UNet
 
     shutil.copytree(shipped_repository() / "locator", folder / "paper" / "locator")
-    export(UNet(PAPER_CAVITY), "cavity", 256, folder / "paper")
-    export(UNet(PAPER_CUSPS), "cusps", 256, folder / "paper")
+    export(UNet(PAPER_CAVITY), "cavity", folder / "paper")
+    export(UNet(PAPER_CUSPS), "cusps", folder / "paper")
     return OnnxNetworks(folder / "paper")
 
 

@@ -6,13 +6,24 @@ import sys
 import tempfile
 from pathlib import Path
 
+import adaptation
 import grading
+import photos
 import service
 
 from prepgrade.pipeline.batch import use_one_core
 
 PARTS = {
-    part.__name__: part for part in (grading.photo, grading.scan, grading.examination, grading.scaling, service.service)
+    part.__name__: part
+    for part in (
+        grading.photo,
+        grading.scan,
+        grading.examination,
+        grading.scaling,
+        service.service,
+        photos.photos,
+        adaptation.adaptation,
+    )
 }
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ import httpx
 import psutil
 from install_servers import SERVERS, TRITON, TRITON_ENV, WANTED
 
-from prepgrade.inference.networks import shipped_repository
+from prepgrade.inference.repository import shipped_repository
 
 PREPGRADE = [sys.executable, "-m", "prepgrade"]
 WORKERS = ("segmentation", "mesh", "geometry")

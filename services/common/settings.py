@@ -23,13 +23,17 @@ class Settings(BaseSettings):
     s3_access_key: SecretStr | None = None
     s3_secret_key: SecretStr | None = None
     triton_address: str | None = None
-    models: Path | None = None
     lease_s: float = 10
     stage_timeout_s: float = 600
 
     @classmethod
     def for_folder(cls, data: Path | None) -> Self:
         return cls(data=data) if data else cls()
+
+    @property
+    def own_models(self) -> Path:
+        """Where a service on one machine keeps its institutions' own networks."""
+        return Path(self.required("data")) / "models"
 
     def required(self, name: str) -> str:
         value = getattr(self, name)

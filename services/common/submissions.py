@@ -46,6 +46,7 @@ def new_submission(session: Session, key: Key, labels: Labels, **columns: Any) -
         from_station=key.role == "station",
         tooth=str(labels.tooth) if labels.tooth else None,
         mm_per_px=labels.mm_per_px or key.mm_per_px,
+        calibration=key.calibration,
         student_id=key.person_id if key.role == "student" else None,
         holds=[],
         **columns,
@@ -79,7 +80,7 @@ def latest_version_id(session: Session, exercise_id: str | None) -> str | None:
     return session.scalar(versions.order_by(ExerciseVersion.number.desc()).limit(1)) if exercise_id else None
 
 
-def start_run(session: Session, submission: Submission, in_bulk: bool = False) -> Run:
+def start_run(session: Session, submission: Submission, in_bulk: bool = False, observed: Json | None = None) -> Run:
     """Earlier runs stay. What they observed is used again, since it depends on no rubric."""
     earlier = session.get(Run, submission.run_id) if submission.run_id else None
     run = Run(
@@ -87,7 +88,7 @@ def start_run(session: Session, submission: Submission, in_bulk: bool = False) -
         submission_id=submission.id,
         exercise_version_id=latest_version_id(session, submission.exercise_id),
         inputs=submission.inputs,
-        observed=earlier.observed if earlier else {},
+        observed=(earlier.observed if earlier else {}) | (observed or {}),
         state="queued",
     )
     session.add(run)

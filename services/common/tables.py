@@ -47,6 +47,7 @@ class Institution(Table):
     requests_per_minute: Mapped[int] = mapped_column(default=12_000)
     upload_mb: Mapped[int] = mapped_column(default=500)
     archive_mb: Mapped[int] = mapped_column(default=20_000)
+    model: Mapped[Json | None]
 
 
 class Person(Table):
@@ -71,6 +72,7 @@ class Key(Table):
     name: Mapped[str]
     digest: Mapped[str] = mapped_column(unique=True)
     mm_per_px: Mapped[float | None]
+    calibration: Mapped[Json | None]
     revoked: Mapped[float | None]
 
     institution: Mapped[Institution] = relationship(lazy="joined", innerjoin=True)
@@ -158,7 +160,9 @@ class Submission(Table):
     exercise_code: Mapped[str | None]
     tooth: Mapped[str | None]
     mm_per_px: Mapped[float | None]
+    calibration: Mapped[Json | None]
     inputs: Mapped[Json]
+    correction: Mapped[Json | None] = mapped_column(deferred=True)
     run_id: Mapped[str | None]
     state: Mapped[State] = mapped_column(default="queued")
     status: Mapped[str | None]

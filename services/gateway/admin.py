@@ -70,6 +70,26 @@ def set_limits(
     )
 
 
+@app.command()
+def install_model(
+    name: School,
+    models: Annotated[Path, Argument(help="The folder that `prepgrade train` or `evaluate` wrote.")],
+    data: Data = None,
+    repository: Annotated[Path | None, Option(help="Triton's model repository, for a cluster.")] = None,
+) -> None:
+    """Give one institution its own photo networks."""
+    from ..common import models as own_models
+
+    backend = _backend(data)
+    if repository is None:
+        if backend.settings.data is None:
+            raise SetupError("Give --repository, the folder that Triton serves.")
+        (repository := backend.settings.own_models).mkdir(exist_ok=True)
+    with backend.database.write() as session:
+        installed = own_models.install_model(_institution(session, name), models, repository)
+    typer.echo(installed)
+
+
 def _backend(data: Path | None) -> "Backend":
     from ..common.backend import Backend
     from ..common.settings import Settings

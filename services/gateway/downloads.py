@@ -1,5 +1,7 @@
 """Streamed answers."""
 
+import tempfile
+import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
@@ -8,6 +10,8 @@ from urllib.parse import quote
 from fastapi.responses import StreamingResponse
 
 from prepgrade.report.summary import csv_lines
+
+from ..common.store import CHUNK_BYTES
 
 SHOWN_IN_PLACE = {"report.html": "text/html", "cavity_mask.png": "image/png"}
 
@@ -23,6 +27,17 @@ def download(
         "Content-Security-Policy": "sandbox allow-scripts; frame-ancestors 'self'",
     }
     return StreamingResponse(chain([next(chunks, b"")], chunks), media_type=media_type, headers=headers)
+
+
+def zipped(entries: Iterable[tuple[str, Iterator[bytes]]]) -> Iterator[bytes]:
+    """Built on disk, since it may be larger than memory."""
+    with tempfile.TemporaryFile() as file:
+        with zipfile.ZipFile(file, "w") as archive:
+            for name, chunks in entries:
+                with archive.open(name, "w") as entry:
+                    entry.writelines(chunks)
+        file.seek(0)
+        yield from iter(lambda: file.read(CHUNK_BYTES), b"")
 
 
 def csv_download(columns: Sequence[str], rows: Iterable[Mapping[str, Any]], file_name: str) -> StreamingResponse:

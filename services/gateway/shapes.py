@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
+from prepgrade.domain.calibration import Calibration
 from prepgrade.domain.reasons import Reason
 from prepgrade.domain.result import Result, Status
 
@@ -149,6 +150,7 @@ class KeyShown(Stored):
     role: Role
     person_id: Id | None
     mm_per_px: float | None
+    calibration: Calibration | None
     revoked: datetime | None
 
 

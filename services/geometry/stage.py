@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict, dataclass
 from functools import lru_cache, partial
 
+from prepgrade.domain.calibration import Calibration
 from prepgrade.domain.labels import Labels
 from prepgrade.domain.reasons import Reason
 from prepgrade.domain.tooth_number import parse_tooth
@@ -22,6 +23,7 @@ from ..common.store import get_bytes
 from ..common.submissions import settle
 from .twins import flag_twins, lock_exercise
 
+NEAR_THE_MARK = Reason("close_call", "From a photo, this score is too near the pass mark to call. Add a scan.")
 SAME_AS_MASTER = Reason(
     "same_as_master", "This preparation is all but identical to the master. Check whose tooth it is."
 )
@@ -47,9 +49,12 @@ def perform(work: Work) -> None:
     rules = Rules(**version.rules) if version else Rules(required_inputs=[])
     tooth = submission.tooth or rules.tooth
     # The student is left out of what is stored, so that reassigning a tooth leaves no trace of the wrong one.
+    calibration = Calibration(**submission.calibration) if submission.calibration else None
     job = Job(
         submission.name,
-        Labels(None, submission.exercise_code, parse_tooth(tooth) if tooth else None, submission.mm_per_px),
+        Labels(
+            None, submission.exercise_code, parse_tooth(tooth) if tooth else None, submission.mm_per_px, calibration
+        ),
         {medium: get_bytes(store, key) for medium, key in run.observed.items()},
         rules,
         version.rubric if version else rubric_text("class1"),
@@ -81,6 +86,10 @@ def grade(job: Job) -> tuple[dict[str, bytes], Fingerprint | None]:
     found = subject.examination
     if found and is_the_master(found):
         doubts.append(SAME_AS_MASTER)
+    result = subject.result
+    error = result.uncertainty.cqs if result.uncertainty and result.grade == result.cqs else None
+    if job.standard and error and abs((result.cqs or 0) - job.rules.pass_mark) < error:
+        doubts.append(NEAR_THE_MARK)
     return artefacts(held(subject, doubts)), Fingerprint.of(found) if found else None
 
 

@@ -4,28 +4,28 @@ from contextlib import suppress
 
 from prepgrade.domain.labels import Labels
 from prepgrade.domain.reasons import Refusal
-from prepgrade.inference.networks import Networks, OnnxNetworks
 from prepgrade.inputs.limits import Limits
 from prepgrade.inputs.photos import Photo
 from prepgrade.inputs.qr_label import read_label
 from prepgrade.pipeline.branches import photo_branch
 from prepgrade.pipeline.stored import to_npz
 
+from ..common.models import networks_for
 from ..common.runner import Work
 from ..common.settings import Settings
 from ..common.store import get_bytes
 from ..common.submissions import assign, latest_version_id
-from ..common.tables import Key
+from ..common.tables import Institution, Json, Key
 
 
 def perform(work: Work) -> None:
     with work.backend.database.read() as session:
         submission, run = work.case(session)
+        model = session.get_one(Institution, submission.institution_id).model
     photo = run.inputs["photo"]
     data = get_bytes(work.backend.store, photo["key"])
-    observed, label = work.compute.call(
-        observe, photo["name"], data, work.backend.settings, submission.student_id is None
-    )
+    find_label, settings = submission.student_id is None, work.backend.settings
+    observed, label = work.compute.call(observe, photo["name"], data, settings, model, find_label)
     stored = work.save("photo.npz", observed)
     with work.commit() as (session, submission, run):
         run.observed = run.observed | {"photo": stored}
@@ -34,17 +34,9 @@ def perform(work: Work) -> None:
         run.exercise_version_id = run.exercise_version_id or latest_version_id(session, submission.exercise_id)
 
 
-def observe(name: str, data: bytes, settings: Settings, find_label: bool) -> tuple[bytes, Labels]:
+def observe(name: str, data: bytes, settings: Settings, model: Json | None, find_label: bool) -> tuple[bytes, Labels]:
     label = Labels()
     if find_label:
         with suppress(Refusal):
             label = read_label(Photo(data, Limits()))
-    return to_npz(photo_branch(name, data, networks_for(settings), Limits())), label
-
-
-def networks_for(settings: Settings) -> Networks:
-    if settings.triton_address is None:
-        return OnnxNetworks(settings.models)
-    from prepgrade.inference.triton import TritonNetworks
-
-    return TritonNetworks(settings.triton_address)
+    return to_npz(photo_branch(name, data, networks_for(settings, model), Limits())), label

@@ -24,6 +24,7 @@ ADMIN_ONLY = re.compile(r"/v1/(keys|audit|people/)|POST /v1/people")
 BODIES = {
     "overrides": {"grade": 10, "reason": "x"},
     "members": {"identifier": "x"},
+    "correction": {"outlines": [[[1, 1]] * 8]},
     "{key_id}": {"mm_per_px": 0.02},
     "{submission_id}": {"student": "x"},
 }

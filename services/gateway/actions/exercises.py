@@ -18,12 +18,12 @@ from prepgrade.pipeline.stored import from_npz, to_npz
 from prepgrade.scoring.rubric_file import SHIPPED, parse_rubric, rubric_text
 
 from ...common.backend import keep
+from ...common.models import networks_for
 from ...common.roster import folded, record
 from ...common.rules import Rules
 from ...common.store import get_bytes, put_bytes
 from ...common.submissions import store_input
 from ...common.tables import Course, Exercise, ExerciseVersion, Json, Member, Person, Submission, new_id
-from ...segmentation.stage import networks_for
 from ..caller import Caller
 from ..problems import Problem
 from ..shapes import ExerciseShown
@@ -167,7 +167,7 @@ def _version(caller: Caller, earlier: ExerciseVersion | None, changes: Changes) 
 
     if changes.references:
         files["reference"] = [stored("reference", upload) for upload in changes.references]
-        networks = networks_for(backend.settings)
+        networks = networks_for(backend.settings, caller.key.institution.model)
         references = tuple(
             _checked(
                 "reference", read_reference, file["name"], get_bytes(backend.store, file["key"]), networks, Limits()

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 
 from sqlalchemy import Select, delete, select
 
+from prepgrade.domain.calibration import Calibration
+
 from ...common.roster import issue_key, person_named, record
 from ...common.tables import Course, Key, Member, Person, Role, new_id
 from ..caller import Caller
@@ -69,11 +71,11 @@ def create_key(
     return key, secret
 
 
-def set_scale(caller: Caller, key_id: str, mm_per_px: float | None) -> Key:
+def set_scale(caller: Caller, key_id: str, mm_per_px: float | None, calibration: Calibration | None) -> Key:
     with caller.write() as session:
         key = caller.find(session, Key, key_id)
-        _check_scale(key.role, mm_per_px)
-        key.mm_per_px = mm_per_px
+        _check_scale(key.role, calibration.mm_per_px if calibration else mm_per_px)
+        key.mm_per_px, key.calibration = (None, calibration.model_dump()) if calibration else (mm_per_px, None)
         record(session, caller.key, "key.set_scale", key.id)
     return key
 

@@ -4,6 +4,8 @@ from fastapi import Query
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 
+from prepgrade.domain.calibration import Calibration
+
 from ...common.roster import folded
 from ...common.tables import Event, Key, Person, Role
 from ..actions import people, privacy
@@ -32,7 +34,10 @@ class KeyWanted(Input):
 
 
 class StationScale(Input):
-    mm_per_px: Scale | None
+    """One of the two, or neither to clear it."""
+
+    mm_per_px: Scale | None = None
+    calibration: Annotated[Calibration | None, Field(description="What `prepgrade calibrate` wrote.")] = None
 
 
 @router.get("/me")
@@ -91,7 +96,7 @@ def list_keys(who: Who, paging: Pages) -> Page[KeyShown]:
 @router.patch("/keys/{key_id}")
 @allow("admin")
 def set_station_scale(who: Who, key_id: str, body: StationScale) -> KeyShown:
-    return KeyShown.model_validate(people.set_scale(who, key_id, body.mm_per_px))
+    return KeyShown.model_validate(people.set_scale(who, key_id, body.mm_per_px, body.calibration))
 
 
 @router.delete("/keys/{key_id}", status_code=204)

@@ -9,7 +9,7 @@ from prepgrade.domain.labels import Labels
 from prepgrade.domain.tooth_number import parse_tooth
 
 from ...common.tables import Batch, Submission
-from ..actions import results, review, uploads
+from ..actions import corrections, results, review, uploads
 from ..caller import Caller
 from ..downloads import SHOWN_IN_PLACE, csv_download, documented_as, download
 from ..guard import EVERYONE, STAFF, Who, allow, api_router, upload_mb
@@ -127,6 +127,22 @@ def override(who: Who, submission_id: str, body: NewOverride) -> SubmissionShown
     """Set the grade by hand. This also settles a case that is held or refused."""
     review.override(who, submission_id, body.grade, body.reason)
     return _shown(who, submission_id)
+
+
+@router.post("/submissions/{submission_id}/correction", status_code=202)
+@allow(*STAFF)
+def correct(who: Who, submission_id: str, body: corrections.Correction) -> SubmissionShown:
+    """Redraw a photo's outline or move its cusps, and grade it again. The machine's result stays in the history."""
+    corrections.correct(who, submission_id, body)
+    return _shown(who, submission_id)
+
+
+@router.get("/corrections.zip", **documented_as("application/zip"))
+@allow(*STAFF)
+def export_corrections(who: Who) -> StreamingResponse:
+    """The corrected photos as a COCO data set, for `prepgrade train --data`."""
+    who.audit("corrections.export")
+    return download(corrections.training_export(who), "corrections.zip", "application/zip")
 
 
 @router.get("/submissions/{submission_id}/history")

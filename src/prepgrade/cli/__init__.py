@@ -7,13 +7,14 @@ from typing import Annotated
 import typer
 
 from prepgrade.cli import rubric
+from prepgrade.cli.adopt import calibrate, evaluate, validate
 from prepgrade.cli.examples import examples
 from prepgrade.cli.grade import grade
 from prepgrade.cli.train import train
 from prepgrade.domain.reasons import SetupError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (grade, examples, train):
+for command in (grade, examples, calibrate, train, evaluate, validate):
     app.command()(command)
 app.add_typer(rubric.app, name="rubric")
 for entry in sorted(entry_points(group="prepgrade.commands"), key=lambda entry: entry.name):

@@ -19,6 +19,7 @@ def grade(
     unprepared: Annotated[Path | None, Option(help="A scan of the same type of tooth, uncut.")] = None,
     rubric: Annotated[str, Option(help="class1, paper or a TOML file.")] = "class1",
     mm_per_px: Annotated[float | None, Option(help="The photos' scale.")] = None,
+    calibration: Annotated[Path | None, Option(help="The camera's file from `prepgrade calibrate`.")] = None,
     tooth: Annotated[str | None, Option(help="FDI (46) or Universal (#30). Names mesial, distal and so on.")] = None,
     jobs: Annotated[int | None, Option(min=1, help="Cores to use.", show_default="all")] = None,
     depth_csv: Annotated[bool, Option("--depth-csv", help="Also write each scan's depth at every vertex.")] = False,
@@ -37,7 +38,9 @@ def grade(
 
     use_one_core()
     limits = Limits(max_megapixels, max_faces, max_file_mb, max_zip_entries, max_zip_gb)
-    options = Options(reference or (), unprepared, rubric, mm_per_px, tooth, out, depth_csv, models, limits)
+    options = Options(
+        reference or (), unprepared, rubric, mm_per_px, tooth, out, depth_csv, models, limits, calibration
+    )
     batch = find_cases(paths, limits)
     show_skipped(batch.skipped)
     with progress(len(batch.cases)) as advance:

@@ -1,7 +1,7 @@
 """What the terminal shows. Names are printed as text, never as markup."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -49,6 +49,17 @@ def show_results(results: Sequence[Result], out: Path) -> None:
     console.print(
         plain(f"{', '.join(f'{count} {status}' for status, count in counts.items())}. See {where}"), soft_wrap=True
     )
+
+
+def say(text: str) -> None:
+    Console().print(plain(text), soft_wrap=True)
+
+
+def show_table(rows: Sequence[Mapping[str, object]]) -> None:
+    table = Table(*rows[0], box=box.SIMPLE_HEAD)
+    for row in rows:
+        table.add_row(*("" if value is None else plain(str(value)) for value in row.values()))
+    Console().print(table)
 
 
 def _faults(result: Result) -> str:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 from typing import Self
 
+from prepgrade.domain.calibration import Calibration
 from prepgrade.domain.reasons import SetupError
 from prepgrade.domain.tooth_number import ToothNumber
 
@@ -13,6 +14,7 @@ class Labels:
     exercise: str | None = None
     tooth: ToothNumber | None = None
     mm_per_px: float | None = None
+    calibration: Calibration | None = None
 
     def filled_from(self, other: Self) -> Self:
         return type(self)(*(getattr(self, field.name) or getattr(other, field.name) for field in fields(self)))

@@ -10,6 +10,8 @@ from prepgrade.domain.scan import Scan
 
 # The mean width that a crown is taken to have in a photo with no scale.
 NOMINAL_CROWN_MM = 11.0
+# The cusp network learns a cap of this radius around each tip.
+CUSP_RADIUS_MM = 1.1
 
 
 @dataclass(frozen=True)
@@ -66,3 +68,4 @@ class PhotoObservation(Observation):
     size_px: tuple[int, int]
     picture: Pixels
     picture_to_photo: Floats
+    margin_error_mm: float  # on a crown of the nominal width

@@ -62,6 +62,20 @@ class Measurements(OutlineMeasurements):
     outlines: list[OutlineMeasurements] = []
 
 
+class Uncertainty(Record):
+    """For a photo: how far each measurement may be off either way, about 19 times in 20."""
+
+    shape_similarity_pct: Number | None = None
+    isthmus_mm: Number | None = None
+    intercuspal_mm: Number | None = None
+    length_mm: Number | None = None
+    area_mm2: Number | None = None
+    ratio: Number | None = None
+    length_to_reference: Number | None = None
+    area_to_reference: Number | None = None
+    cqs: Number | None = None
+
+
 class Comparison(Record):
     """The cut against a scanned master's. `fit_mm` is the median gap between their uncut surfaces."""
 
@@ -111,7 +125,7 @@ class Verdict(Record):
 
 
 class Scale(Record):
-    photo_source: Literal["scan", "given", "reference", "none"] | None = None
+    photo_source: Literal["scan", "given", "calibration", "reference", "none"] | None = None
     mm_per_px: float | None = None
     scan_mm_per_unit: float | None = None
 
@@ -144,6 +158,7 @@ class Result(Record):
     status: Status
     reasons: list[Reason] = []
     basis: Literal["photo", "scan", "photo and scan"] | None = None
+    practice_estimate: bool = False
     cqs: float | None = None
     grade: float | None = None
     grade_reason: str | None = None
@@ -151,6 +166,7 @@ class Result(Record):
     components: list[Component] = []
     criteria: list[Verdict] = []
     measurements: Measurements = Measurements()
+    uncertainty: Uncertainty | None = None
     comparison: Comparison | None = None
     sides: Sides = Sides()
     scale: Scale = Scale()

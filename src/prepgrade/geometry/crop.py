@@ -20,6 +20,7 @@ class Crop:
     side_px: int
     turn_rad: float = 0.0
     mirrored: bool = False
+    shear: float = 0.0
 
     @property
     def step(self) -> float:
@@ -30,7 +31,8 @@ class Crop:
     def matrix(self) -> Floats:
         """The (2, 3) map from crop pixels to source pixels."""
         cos, sin = np.cos(self.turn_rad), np.sin(self.turn_rad)
-        linear = np.array([[cos, -sin], [sin, cos]]) * [-1 if self.mirrored else 1, 1] * self.width / self.side_px
+        turned = np.array([[cos, -sin + self.shear * cos], [sin, cos + self.shear * sin]])
+        linear = turned * [-1 if self.mirrored else 1, 1] * self.width / self.side_px
         return np.column_stack([linear, self.centre - linear @ np.full(2, (self.side_px - 1) / 2)])
 
     def to_source(self, points_px: Floats) -> Floats:

@@ -9,7 +9,7 @@ from tritonclient.utils import InferenceServerException
 
 from prepgrade.domain.arrays import Floats, Pixels
 from prepgrade.domain.result import Version
-from prepgrade.inference.networks import NetworkName, combined_version
+from prepgrade.inference.repository import NetworkName, combined_version
 
 TIMEOUT_S = 30
 # gRPC's own wait between attempts grows to two minutes, long after a restarted server is back.
@@ -23,8 +23,8 @@ CHANNEL = [
 class TritonNetworks:
     """Keeps to the versions that were newest when it was made. Raises ConnectionError if Triton cannot serve them."""
 
-    def __init__(self, address: str) -> None:
-        self._client = _client(address)
+    def __init__(self, address: str, suffix: str = "") -> None:
+        self._client, self._suffix, self.evaluated = _client(address), suffix, False
         self._served: dict[NetworkName, tuple[str, str]] = {}
         for name in get_args(NetworkName):
             number = max(self._call("get_model_metadata", name).versions, key=int)
@@ -39,9 +39,9 @@ class TritonNetworks:
         tensor = grpc.InferInput("image", images.shape, "UINT8").set_data_from_numpy(images)
         return np.asarray(self._call("infer", name, [tensor], self._served[name][0]).as_numpy("probability"))
 
-    def _call(self, method: str, *arguments: Any) -> Any:
+    def _call(self, method: str, name: str, *arguments: Any) -> Any:
         try:
-            return getattr(self._client, method)(*arguments, client_timeout=TIMEOUT_S)
+            return getattr(self._client, method)(name + self._suffix, *arguments, client_timeout=TIMEOUT_S)
         except InferenceServerException as fault:
             raise ConnectionError(f"Triton: {fault}") from None
 

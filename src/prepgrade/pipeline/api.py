@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
+from prepgrade.calibration.lens import read_calibration
 from prepgrade.domain.labels import Labels, checked_scale
 from prepgrade.domain.reasons import SetupError
 from prepgrade.domain.result import Result
@@ -34,6 +35,7 @@ class Options:
     depth_csv: bool = False
     models: File | None = None
     limits: Limits = field(default_factory=Limits)
+    calibration: File | None = None
 
     def grader(self) -> Grader:
         networks = OnnxNetworks(Path(self.models) if self.models else None)
@@ -44,7 +46,8 @@ class Options:
             read_unprepared(*self._read(self.unprepared, "unprepared tooth"), self.limits) if self.unprepared else None,
         )
         tooth = None if self.tooth is None else parse_tooth(str(self.tooth))
-        labels = Labels(tooth=tooth, mm_per_px=checked_scale(self.mm_per_px))
+        calibration = read_calibration(Path(self.calibration)) if self.calibration else None
+        labels = Labels(tooth=tooth, mm_per_px=checked_scale(self.mm_per_px), calibration=calibration)
         out = None if self.out is None else prepare_folder(Path(self.out))
         return Grader(standard, networks, self.limits, labels, out, self.depth_csv)
 

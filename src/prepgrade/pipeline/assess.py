@@ -11,7 +11,7 @@ from prepgrade.domain.arrays import Floats
 from prepgrade.domain.labels import Labels
 from prepgrade.domain.observation import PhotoObservation
 from prepgrade.domain.reasons import Reason
-from prepgrade.domain.result import Measurements, Result, Version, Versions
+from prepgrade.domain.result import Measurements, Result, Uncertainty, Version, Versions
 from prepgrade.examination.examine import Examination, examine
 from prepgrade.geometry.crop import transformed
 from prepgrade.pipeline.branches import PhotoBranch, ScanBranch
@@ -22,9 +22,8 @@ from prepgrade.scoring import criteria
 from prepgrade.scoring.advice import components
 from prepgrade.scoring.cqs import cqs, subscores
 from prepgrade.scoring.rubric import Rubric
+from prepgrade.scoring.uncertainty import photo_uncertainty
 
-# How many times less sure a photo's widths are than a scan's.
-PHOTO_UNCERTAINTY = 8
 VERSION = version("prepgrade")
 
 
@@ -41,7 +40,7 @@ def assess(
         unprepared=unprepared.version if unprepared else None,
         rubric=rubric.version,
     )
-    one = reconcile(seen_photo, seen_scan, labels.mm_per_px, standard.crown_mm)
+    one = reconcile(seen_photo, seen_scan, labels, standard.crown_mm)
     if one is None:
         reasons = [seen for seen in (seen_photo, seen_scan) if isinstance(seen, Reason)]
         return Subject(Result(**_identity(name, labels), status="refused", reasons=reasons, versions=versions), rubric)
@@ -54,19 +53,21 @@ def assess(
         number=labels.tooth,
     )
     reference = Version(name=found.likeness.reference.name, sha256=found.likeness.reference.version)
+    shown = seen_photo if isinstance(seen_photo, PhotoObservation) else None
+    uncertainty = photo_uncertainty(found, shown.margin_error_mm, rubric) if shown and one.basis == "photo" else None
     result = Result(
         **_identity(name, labels),
-        **_marks(found, rubric, [*one.doubts, *found.doubts], PHOTO_UNCERTAINTY if one.basis == "photo" else 1),
+        **_marks(found, rubric, [*one.doubts, *found.doubts], uncertainty),
         basis=one.basis,
+        practice_estimate=one.basis == "photo" and not (photo and photo.evaluated),
+        uncertainty=uncertainty,
         measurements=_with_photo_places(found, one.photo_to_plan),
         comparison=found.comparison,
         sides=found.sides,
         scale=one.scale,
         versions=versions.model_copy(update={"reference": reference}),
     )
-    return Subject(
-        result, rubric, found, seen_photo if isinstance(seen_photo, PhotoObservation) else None, one.photo_to_plan
-    )
+    return Subject(result, rubric, found, shown, one.photo_to_plan)
 
 
 def held(subject: Subject, doubts: Sequence[Reason]) -> Subject:
@@ -87,12 +88,12 @@ def _identity(name: str, labels: Labels) -> dict[str, Any]:
     return {"case": name, "student": labels.student, "exercise": labels.exercise, "tooth": tooth}
 
 
-def _marks(found: Examination, rubric: Rubric, doubts: list[Reason], uncertainty_factor: float) -> dict[str, Any]:
+def _marks(found: Examination, rubric: Rubric, doubts: list[Reason], uncertainty: Uncertainty | None) -> dict[str, Any]:
     scores = subscores(found.measurements, rubric)
     score, verdicts = cqs(scores, rubric), criteria.verdicts(found, rubric)
     grade, why = criteria.capped(score, verdicts, rubric)
     if score > rubric.grade.critical_cap:
-        doubts = doubts + criteria.close_calls(verdicts, rubric, uncertainty_factor)
+        doubts = doubts + criteria.close_calls(verdicts, rubric, uncertainty)
     marks = {"cqs": score, "subscores": scores, "components": components(found, scores, rubric), "criteria": verdicts}
     return marks | _standing(doubts, grade, why)
 

@@ -19,6 +19,7 @@ class PhotoBranch:
     seen: PhotoObservation | Reason
     file: Version | None = None
     model: Version | None = None
+    evaluated: bool = False
 
 
 @dataclass(frozen=True)
@@ -32,10 +33,12 @@ def file_version(name: str, data: bytes) -> Version:
 
 
 def photo_branch(name: str, data: bytes, networks: Networks, limits: Limits) -> PhotoBranch:
+    seen: PhotoObservation | Reason
     try:
-        return PhotoBranch(observe_photo(Photo(data, limits), networks), file_version(name, data), networks.version)
+        seen = observe_photo(Photo(data, limits), networks)
     except Refusal as refusal:
-        return PhotoBranch(refusal.reason, file_version(name, data), networks.version)
+        seen = refusal.reason
+    return PhotoBranch(seen, file_version(name, data), networks.version, networks.evaluated)
 
 
 def scan_branch(name: str, data: bytes, limits: Limits) -> ScanBranch:

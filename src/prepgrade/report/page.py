@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from prepgrade.domain.observation import ScanObservation
 from prepgrade.examination.examine import Examination
@@ -26,8 +26,13 @@ DATUM_NAMES = {
 
 def report_html(subject: Subject) -> str:
     figures = _figures(subject, subject.examination) if subject.examination else {}
-    template = _environment().get_template("report.html")
-    return template.render(result=subject.result, rubric=subject.rubric, found=subject.examination, **figures)
+    return template("report.html").render(
+        result=subject.result, rubric=subject.rubric, found=subject.examination, **figures
+    )
+
+
+def template(name: str) -> Template:
+    return _environment().get_template(name)
 
 
 def _figures(subject: Subject, found: Examination) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from prepgrade.domain.reasons import Reason
-from prepgrade.domain.result import Level, Verdict
+from prepgrade.domain.result import Level, Uncertainty, Verdict
 from prepgrade.examination.examine import Examination
 from prepgrade.scoring.advice import named_thirds, sentence
 from prepgrade.scoring.cqs import nearest_in
@@ -156,22 +156,18 @@ def capped(cqs: float, judged: Sequence[Verdict], rubric: Rubric) -> tuple[float
     return min(cqs, cap), f"A critical error caps the grade at {cap:g}. {' '.join(critical)}"
 
 
-def close_calls(judged: Sequence[Verdict], rubric: Rubric, uncertainty_factor: float) -> list[Reason]:
+def close_calls(judged: Sequence[Verdict], rubric: Rubric, photo: Uncertainty | None) -> list[Reason]:
     """Where measuring error alone could decide between a capped grade and a full one."""
-    certain, uncertain = False, []
-    for name, bands in rubric.criteria.items():
-        verdict = next(verdict for verdict in judged if verdict.criterion == name)
-        if verdict.value is not None:
-            error = CRITERIA[name].uncertainty * uncertainty_factor
-            critical = [
-                bands.level(max(verdict.value + step, 0) if error else verdict.value) == "critical"
-                for step in (-error, error)
-            ]
-            certain |= all(critical)
-            uncertain += [verdict] * any(critical)
-    advice = "That is within measuring error of a critical limit, so an instructor should decide."
-    return (
-        []
-        if certain
-        else [Reason("close_call", f"{verdict.message.split('. ')[0].rstrip('.')}. {advice}") for verdict in uncertain]
+    of_photo = (
+        {"isthmus": photo.ratio, "length": photo.length_to_reference, "area": photo.area_to_reference} if photo else {}
     )
+    verdict_on, certain, close = {verdict.criterion: verdict for verdict in judged}, False, []
+    for name, bands in rubric.criteria.items():
+        if (value := verdict_on[name].value) is not None:
+            error = of_photo.get(name) or CRITERIA[name].uncertainty
+            lowest = max(value - error, 0) if value >= 0 else value - error
+            critical = [bands.level(edge) == "critical" for edge in (lowest, value + error)]
+            certain |= all(critical)
+            close += [verdict_on[name].message.split(". ")[0].rstrip(".")] * any(critical)
+    advice = "That is within measuring error of a critical limit, so an instructor should decide."
+    return [] if certain else [Reason("close_call", f"{statement}. {advice}") for statement in close]

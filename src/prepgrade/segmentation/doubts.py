@@ -7,11 +7,10 @@ import numpy as np
 
 from prepgrade.domain.arrays import Floats
 from prepgrade.domain.reasons import Reason
-from prepgrade.geometry.outline import area, distances_to, enclosing_circle, hull, perimeter
+from prepgrade.geometry.outline import area, distances_to, hull, perimeter
 
-LEAST_CROWN_PX = 120
-STEADY_DICE = 0.9
-GREATEST_BLUR_MM = 0.2
+STEADY_DICE = 0.92
+GREATEST_MARGIN_ERROR_MM = 0.1
 LEAST_AREA_MM2, LEAST_MEAN_WIDTH_MM = 3.0, 0.65
 LEAST_RIDGE_MM = 0.6
 RETAKE = "Take it again from straight above, in focus and in even light, or add a scan."
@@ -24,17 +23,17 @@ def agreement(opinions: Floats) -> float:
     return float(min(overlaps))
 
 
-def edge_blur_mm(opinions: Floats, outlines_mm: Sequence[Floats], mm_per_cell: float) -> float:
-    """The mean width of the band around the outlines in which the network is undecided."""
+def margin_error_mm(opinions: Floats, outlines_mm: Sequence[Floats], mm_per_cell: float) -> float:
+    """Half the mean width of the band along the margin in which the views are undecided, or disagree."""
     undecided = np.abs(opinions.mean(axis=0) - 0.5) < 0.35
-    return float(undecided.sum() * mm_per_cell**2 / sum(map(perimeter, outlines_mm)))
+    return float(undecided.sum() * mm_per_cell**2 / sum(map(perimeter, outlines_mm))) / 2
 
 
 def outline_doubts(
-    opinions: Floats, outlines_mm: Sequence[Floats], silhouette_mm: Floats, mm_per_cell: float
+    overlap: float, error_mm: float, outlines_mm: Sequence[Floats], silhouette_mm: Floats
 ) -> Iterator[Reason]:
     largest = outlines_mm[0]
-    if agreement(opinions) < STEADY_DICE or edge_blur_mm(opinions, outlines_mm, mm_per_cell) > GREATEST_BLUR_MM:
+    if overlap < STEADY_DICE or error_mm > GREATEST_MARGIN_ERROR_MM:
         yield Reason("outline_unstable", f"The cavity's margin is unclear in this photo. {RETAKE}")
     elif area(largest) < LEAST_AREA_MM2 or 2 * area(largest) / perimeter(largest) < LEAST_MEAN_WIDTH_MM:
         yield Reason("outline_implausible", f"The outline is too small or thin to be a bur's cut. {RETAKE}")
@@ -43,15 +42,4 @@ def outline_doubts(
             "ridge_broken",
             "The cut reaches the edge of the tooth, as in a Class II or a Class I whose marginal ridge is broken. "
             "The score is for a closed Class I, so an instructor should judge this one.",
-        )
-
-
-def framing_doubts(silhouette_px: Floats, size_px: tuple[int, int]) -> Iterator[Reason]:
-    diameter = enclosing_circle(silhouette_px)[1]
-    to_edge = np.minimum(silhouette_px, np.subtract(size_px, 1) - silhouette_px).min(axis=1)
-    if diameter < LEAST_CROWN_PX:
-        yield Reason("tooth_too_small", f"The tooth is only {diameter:.0f} pixels wide. Move closer, or zoom in.")
-    if np.mean(to_edge < 0.01 * diameter) > 0.15:
-        yield Reason(
-            "tooth_cut_off", "Part of the crown is outside the photo. Take it again with the whole crown in view."
         )

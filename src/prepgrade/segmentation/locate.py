@@ -4,13 +4,31 @@ import cv2
 import numpy as np
 
 from prepgrade.domain.arrays import Floats, Pixels
+from prepgrade.domain.reasons import Refusal
 from prepgrade.geometry import regions
 from prepgrade.geometry.crop import Crop
 from prepgrade.geometry.outline import enclosing_circle, level_curves, resampled
-from prepgrade.inference.networks import SIDE_PX, Networks
+from prepgrade.inference.networks import Networks
+from prepgrade.inference.repository import SIDE_PX
+from prepgrade.inputs.photos import Photo
 
+FIRST_LOOK_PX, CROWN_PX = 1000, 280
 LEAST_RADIUS_CELLS = 5
 CLOSE_LOOK_FACTOR = 1.6
+
+
+def framed_crown(photo: Photo, networks: Networks) -> tuple[Pixels, Floats]:
+    """The photo, decoded finely enough for this crown, and the crown's silhouette in it."""
+    pixels = photo.pixels(FIRST_LOOK_PX)
+    silhouette = locate_crown(pixels, networks)
+    if silhouette is None:
+        advice = "Fill a third of the frame with the crown, from above and in good light."
+        raise Refusal("no_tooth", f"No tooth was found in the photo. {advice}")
+    side, diameter = max(pixels.shape), enclosing_circle(silhouette)[1]
+    if diameter >= CROWN_PX or side >= max(photo.size_px):
+        return pixels, silhouette
+    finer = photo.pixels(round(side * CROWN_PX / diameter))
+    return finer, (silhouette + 0.5) * max(finer.shape) / side - 0.5
 
 
 def locate_crown(pixels: Pixels, networks: Networks) -> Floats | None:

@@ -7,7 +7,8 @@ import numpy as np
 
 from prepgrade.domain.arrays import Floats, Pixels
 from prepgrade.geometry.crop import Crop
-from prepgrade.inference.networks import NetworkName, Networks
+from prepgrade.inference.networks import Networks
+from prepgrade.inference.repository import NetworkName
 
 
 def probabilities(pixels: Pixels, crops: Sequence[Crop], name: NetworkName, networks: Networks) -> Floats:

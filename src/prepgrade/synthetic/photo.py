@@ -9,14 +9,13 @@ from numpy.random import Generator
 
 from prepgrade.domain.arrays import Floats, Pixels
 from prepgrade.domain.height_map import blur
+from prepgrade.domain.observation import CUSP_RADIUS_MM
 from prepgrade.synthetic import materials
 from prepgrade.synthetic.camera import develop
 from prepgrade.synthetic.cavity import Cavity, prepared_heights
 from prepgrade.synthetic.crown import Crown
 from prepgrade.synthetic.lighting import shade
 from prepgrade.synthetic.noise import smooth_noise
-
-CUSP_RADIUS_MM = 1.1
 
 
 @dataclass(frozen=True)

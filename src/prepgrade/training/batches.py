@@ -1,6 +1,7 @@
 """Augmented batches."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -25,6 +26,10 @@ def make_batch(samples: Sequence[Sample], recipe: Recipe, rng: Generator | None,
             photo, label = _whole_view(photo, label, rng, side_px)
         else:
             crop = _crown_crop(sample, rng, side_px, side_px / recipe.side_px)
+            if (
+                rng and recipe.shear_deg
+            ):  # with the turns, shifts, zooms, flips and gains, the augmentation of paper 2.7
+                crop = replace(crop, shear=np.tan(np.radians(rng.uniform(-1, 1) * recipe.shear_deg)))
             photo, label = crop.take(photo), crop.take(label)
         photos.append(_recoloured(photo, rng) if rng else photo)
         labels.append(label)

@@ -1,23 +1,17 @@
-"""Networks as ONNX files, in Triton's repository layout."""
+"""Networks to ONNX files, and back."""
 
+import io
 import warnings
 from pathlib import Path
 
+import onnx
 import torch
+from onnx.numpy_helper import to_array
 from torch import Tensor, nn
 
-from prepgrade.inference.networks import file_digest
-from prepgrade.training.networks import UNet, probability
-
-CONFIG = """name: "{name}"
-backend: "onnxruntime"
-max_batch_size: 32
-input [{{ name: "image", data_type: TYPE_UINT8, dims: [{side}, {side}, 3] }}]
-output [{{ name: "probability", data_type: TYPE_FP32, dims: [{side}, {side}] }}]
-dynamic_batching {{ }}
-version_policy {{ latest {{ num_versions: 2 }} }}
-"""
-DIGEST = 'parameters {{ key: "sha256_{number}" value {{ string_value: "{digest}" }} }}\n'
+from prepgrade.domain.reasons import SetupError
+from prepgrade.inference.repository import SIDE_PX, NetworkName, add_version
+from prepgrade.training.networks import Architecture, UNet, probability
 
 
 class _Served(nn.Module):
@@ -29,22 +23,36 @@ class _Served(nn.Module):
         return probability(self.network(pixels)).reshape(-1, int(pixels.shape[1]), int(pixels.shape[2]))
 
 
-def export(network: UNet, name: str, side_px: int, repository: Path) -> Path:
-    """Write `repository/name/1/model.onnx`, which maps uint8 RGB to foreground probability."""
-    file = repository / name / "1" / "model.onnx"
-    file.parent.mkdir(parents=True, exist_ok=True)
+def export(network: UNet, name: NetworkName, repository: Path) -> Path:
+    """Adds a version that maps uint8 RGB to foreground probability."""
+    file = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):  # the tracer warns of fixed sizes, and fixed they are
         torch.onnx.export(
             _Served(network).eval(),
-            (torch.zeros(1, side_px, side_px, 3, dtype=torch.uint8),),
-            file,
+            (torch.zeros(1, SIDE_PX[name], SIDE_PX[name], 3, dtype=torch.uint8),),
+            file,  # type: ignore[arg-type]
             input_names=["image"],
             output_names=["probability"],
             dynamic_axes={"image": {0: "batch"}, "probability": {0: "batch"}},
             opset_version=17,
             dynamo=False,
         )
-    versions = sorted(repository.glob(f"{name}/*/model.onnx"))
-    digests = (DIGEST.format(number=version.parent.name, digest=file_digest(version)) for version in versions)
-    (repository / name / "config.pbtxt").write_text(CONFIG.format(name=name, side=side_px) + "".join(digests))
-    return file
+    return add_version(repository, name, file.getvalue())
+
+
+def restored(file: Path, architecture: Architecture) -> UNet:
+    """The export folded each batch norm into its convolution. Leaving it so suits a small data set, too."""
+    network, graph = UNet(architecture), onnx.load(file).graph
+    for block in (module for module in network.modules() if isinstance(module, nn.Sequential)):
+        for at, layer in enumerate(block):
+            block[at] = nn.Identity() if isinstance(layer, nn.BatchNorm2d) else layer
+    rising = [layer for pair in zip(network.raise_level, network.decoder, strict=True) for layer in pair]
+    in_order = nn.ModuleList([network.stem, *network.encoder, *rising, network.head])
+    layers = [layer for layer in in_order.modules() if isinstance(layer, nn.Conv2d | nn.ConvTranspose2d)]
+    stored = {tensor.name: torch.tensor(to_array(tensor)) for tensor in graph.initializer}
+    nodes = [node for node in graph.node if node.op_type in ("Conv", "ConvTranspose")]
+    if [stored[node.input[1]].shape for node in nodes] != [layer.weight.shape for layer in layers]:
+        raise SetupError(f"{file} is not one of the compact networks, so it cannot be fine-tuned.")
+    for layer, node in zip(layers, nodes, strict=True):
+        layer.weight, layer.bias = (nn.Parameter(stored[name]) for name in node.input[1:3])
+    return network

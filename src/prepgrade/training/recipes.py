@@ -29,6 +29,7 @@ class Recipe:
     batch: int = 8
     side_px: int = 256
     photos: int = 12_000
+    shear_deg: float = 0.0
     after: "Recipe | None" = None  # a round whose weights this one starts from
     window_px: int | None = None  # train on windows of this size, which hold most of the edges for half the cost
 
@@ -41,12 +42,18 @@ def _compact(target: Target, architecture: Architecture, epochs: int) -> Recipe:
 _FIRST_CAVITY = replace(_compact("cavity", networks.COMPACT_CAVITY, 14), window_px=192)
 COMPACT = {
     "locator": replace(_compact("locator", networks.LOCATOR, 16), side_px=160, photos=7_000),
-    "cavity": replace(_FIRST_CAVITY, after=_FIRST_CAVITY, photos=16_000, epochs=5, learning_rate=1e-3, window_px=208),
+    "cavity": replace(_FIRST_CAVITY, after=_FIRST_CAVITY, photos=16_000, epochs=4, learning_rate=1e-3),
     "cusps": _compact("cusps", networks.COMPACT_CUSPS, 9),
 }
 PAPER = {
     "locator": COMPACT["locator"],
-    "cavity": Recipe("cavity", networks.PAPER_CAVITY, cavity_loss, 1000, 1e-4, "constant", patience=20),
-    "cusps": Recipe("cusps", networks.PAPER_CUSPS, cusp_loss, 500, 1e-4, "plateau", 1e-4, 1.0, patience=20),
+    "cavity": Recipe("cavity", networks.PAPER_CAVITY, cavity_loss, 1000, 1e-4, "constant", patience=20, shear_deg=15),
+    "cusps": Recipe(
+        "cusps", networks.PAPER_CUSPS, cusp_loss, 500, 1e-4, "plateau", 1e-4, 1.0, patience=20, shear_deg=15
+    ),
+}
+FINE_TUNING = {
+    name: replace(COMPACT[name], after=None, epochs=15, patience=4, learning_rate=4e-4, batch=8, shear_deg=15)
+    for name in ("cavity", "cusps")
 }
 RECIPES = {"compact": COMPACT, "paper": PAPER}

@@ -32,7 +32,7 @@ class TrainingRun:
     def train(self, recipe: Recipe, label: str, report: Callable[[str], None]) -> Path:
         torch.set_num_threads(self.jobs)
         cv2.setNumThreads(1)
-        return export(self._fitted(recipe, label, report), recipe.target, recipe.side_px, self.repository)
+        return export(self._fitted(recipe, label, report), recipe.target, self.repository)
 
     def _fitted(self, recipe: Recipe, label: str, report: Callable[[str], None]) -> UNet:
         start = self._fitted(recipe.after, label, report) if recipe.after else None

@@ -1,0 +1,1 @@
+"""A station's scale and lens correction, from a printed card."""

@@ -1,0 +1,107 @@
+"""Whether a photo was taken well enough to measure (the exclusion rules of paper 2.1), and how to take it better."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from prepgrade.domain.arrays import Floats, Pixels
+from prepgrade.domain.height_map import blur
+from prepgrade.domain.reasons import Reason
+from prepgrade.geometry import regions
+from prepgrade.geometry.crop import Crop, transformed
+from prepgrade.geometry.outline import enclosing_circle, filled, long_axis
+
+LEAST_CROWN_PX = 150
+GREATEST_BLUR_MM = 0.13
+DARKEST, BLOWN_OUT = 45, 250
+GREATEST_BLOWN_SHARE, GREATEST_MARGIN_GLARE = 0.35, 0.12
+GREATEST_CUSP_OFFSET_MM = 1.7
+# Even a deep cut in shadow is lit by the pale plastic around it. A metal filling or a stain is not.
+LEAST_FLOOR_BRIGHTNESS = 0.33
+
+
+@dataclass(frozen=True)
+class Capture:
+    """`brightness` runs to 255. The others are shares: of the crown, of the margin, and of that brightness."""
+
+    blur_mm: float
+    brightness: float
+    blown_share: float
+    margin_glare: float
+    floor_brightness: float
+
+
+def measure_capture(
+    pixels: Pixels, crop: Crop, silhouette: Floats, outlines: Sequence[Floats], mm_per_px: float
+) -> Capture:
+    grey = cv2.cvtColor(crop.take(pixels), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    to_crop, cell_mm = cv2.invertAffineTransform(crop.matrix), crop.step * mm_per_px
+    crown, cut = (
+        filled([transformed(curve, to_crop) for curve in curves], grey.shape) for curves in ([silhouette], outlines)
+    )
+    brightness, blown = float(np.median(grey[crown])), grey >= BLOWN_OUT
+    margin = regions.grown(cut, 0.25 / cell_mm) & regions.grown(~cut, 0.25 / cell_mm)
+    return Capture(
+        blur_mm=_blur_cells(grey, crown) * cell_mm,
+        brightness=brightness,
+        blown_share=float(blown[crown].mean()),
+        margin_glare=float(blown[margin].mean()) if cut.any() else 0,
+        floor_brightness=float(np.median(grey[cut])) / max(brightness, 1) if cut.any() else 1,
+    )
+
+
+def _blur_cells(grey: Floats, crown: Floats) -> float:
+    """The deviation of the blur at the sharpest edges. Blurring again weakens a sharp edge more than a soft one."""
+    fine, coarse = 1.0, 3.0
+    slopes = [
+        cv2.magnitude(*(cv2.Sobel(blur(grey, sigma), cv2.CV_32F, *order) for order in ((1, 0), (0, 1))))[crown]
+        for sigma in (fine, coarse)
+    ]
+    strongest = slopes[0] >= np.percentile(slopes[0], 99)
+    ratio = max(float(np.median(slopes[0][strongest] / np.maximum(slopes[1][strongest], 1e-3))), 1.01)
+    return float(np.sqrt(max(0, (coarse**2 - (ratio * fine) ** 2) / (ratio**2 - 1))))
+
+
+def capture_doubts(capture: Capture, silhouette_px: Floats, size_px: tuple[int, int]) -> Iterator[Reason]:
+    diameter = enclosing_circle(silhouette_px)[1]
+    to_edge = np.minimum(silhouette_px, np.subtract(size_px, 1) - silhouette_px).min(axis=1)
+    if np.mean(to_edge < 0.015 * diameter) > 0.12:
+        yield Reason(
+            "tooth_cut_off", "Part of the crown is outside the photo. Take it again with the whole crown in view."
+        )
+    if diameter < LEAST_CROWN_PX:
+        yield Reason("tooth_too_small", f"The tooth is only {diameter:.0f} pixels wide. Move closer, or zoom in.")
+    elif capture.blur_mm > GREATEST_BLUR_MM:
+        yield Reason(
+            "photo_blurred", "The photo is blurred. Steady the camera, move back a little and tap the cavity to focus."
+        )
+    if capture.brightness < DARKEST:
+        yield Reason("photo_dark", "The photo is too dark. Add light, or put the tooth on a darker background.")
+    elif capture.blown_share > GREATEST_BLOWN_SHARE:
+        yield Reason(
+            "photo_overexposed", "The tooth is washed out to white. Tap it to set the exposure, or dim the light."
+        )
+    elif capture.margin_glare > GREATEST_MARGIN_GLARE:
+        yield Reason(
+            "photo_glare", "Glare hides part of the margin. Dry the tooth, turn off the flash or move the lamp."
+        )
+
+
+def filling_doubts(capture: Capture) -> Iterator[Reason]:
+    if capture.floor_brightness < LEAST_FLOOR_BRIGHTNESS:
+        yield Reason(
+            "looks_filled", "The outline is as dark as a filling or a stain. If it is a cavity, light it from above."
+        )
+
+
+def tilt_doubts(tips: Floats, silhouette: Floats, mm_per_px: float) -> Iterator[Reason]:
+    """The cusps stand above the crown's widest line, so a tilt moves them off its centre."""
+    if (
+        len(tips) > 1
+        and np.linalg.norm(tips.mean(axis=0) - long_axis(silhouette).centre) * mm_per_px > GREATEST_CUSP_OFFSET_MM
+    ):
+        yield Reason(
+            "photo_tilted", "The tooth is seen from one side. Hold the camera straight above the biting surface."
+        )
