@@ -13,7 +13,15 @@ from prepgrade.evaluation.validation_report import table_rows
 # Shrout and Fleiss, Psychological Bulletin 86(2), 1979, table 2.
 PUBLISHED = np.array([[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]], float)
 SUMMARY = "case,grade,isthmus_1_mm,isthmus_2_mm\na,8,1.2,1.5\nb,6.5,2.0,1.8\nc,4,1.0,1.1\nd,9,1.3,1.3\nheld,,1.4,1.6\n"
-MARKS = "case,examiner,grade,isthmus_1_mm,isthmus_2_mm\na,X,7.5,1.5,1.2\na,Y,8.0,1.2,1.5\nb,X,6.0,1.8,2.0\nb,Y,6.5,,\nc,X,4.5,1.0,1.1\nc,Y,3.0,1.1,1.0\nheld,X,5.0,1.4,1.6\n"
+MARKS = """case,examiner,grade,isthmus_1_mm,isthmus_2_mm
+a,X,7.5,1.5,1.2
+a,Y,8.0,1.2,1.5
+b,X,6.0,1.8,2.0
+b,Y,6.5,,
+c,X,4.5,1.0,1.1
+c,Y,3.0,1.1,1.0
+held,X,5.0,1.4,1.6
+"""
 
 
 def table(folder, marks):

@@ -11,6 +11,7 @@ from prepgrade.evaluation.labelled import read_labelled
 from prepgrade.evaluation.overlap import overlap
 from prepgrade.geometry.outline import level_curves
 from prepgrade.inference.networks import OnnxNetworks
+from prepgrade.segmentation.cavity import cavity_opinions
 from prepgrade.synthetic.examples import example_tooth, scan_bytes
 
 CUT = plan(width_mm=1.5, stray_mm=0.3)
@@ -113,3 +114,11 @@ def test_overlap_figures_on_two_squares():
         [6 / 7, 0.75, 1, 0.75, 1]
     )
     assert 0.1 < found["assd_mm"] < 0.4
+
+
+def test_a_scan_labels_a_photo_in_which_the_network_sees_no_cavity(tmp_path):
+    as_amalgam = {"images/ana/1.jpg": (PHOTO.pixels * (1 - 0.8 * PHOTO.cavity[..., None])).astype(np.uint8)}
+    (wanted,), _ = read(tmp_path / "a", as_amalgam | {"cavity/ana/1.png": MASK})
+    (found,), _ = read(tmp_path / "b", as_amalgam | FORMS["a scan"])
+    assert cavity_opinions(found.pixels, found.silhouette, OnnxNetworks()).outlines() == []
+    assert overlap(found.covers["cavity"] > 127, wanted.covers["cavity"] > 127, 1)["dice"] > 0.97

@@ -3,12 +3,16 @@ import pytest
 import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial.transform import Rotation
 from teeth import IDEAL, codes, graded, joined, moved, plan, posed, scan_of, seen, standard
 
+from prepgrade.domain.pose import Pose
 from prepgrade.domain.reasons import Refusal
 from prepgrade.domain.scan import Scan
 from prepgrade.geometry.outline import distances_to
+from prepgrade.mesh.crown import find_crown
 from prepgrade.mesh.observe import observe_scan
+from prepgrade.mesh.surface import Surface
 from prepgrade.synthetic.examples import example_tooth
 from prepgrade.synthetic.scan import true_outlines
 
@@ -116,3 +120,11 @@ def test_a_floor_that_the_scanner_missed_needs_review():
     centres = scan.vertices[scan.faces].mean(axis=1)
     missed = (np.abs(centres[:, 0] - 1) < 0.6) & (np.abs(centres[:, 1]) < 2) & (centres[:, 2] < -2.5)
     assert graded(Scan(scan.vertices, scan.faces[~missed]), standard(None)).status == "needs_review"
+
+
+@pytest.mark.parametrize("heading", range(0, 360, 60))
+def test_a_crown_is_levelled_from_a_first_look_that_is_far_off(heading):
+    """A sloping floor points the first look well away from the occlusal direction."""
+    up = Rotation.from_euler("xz", [38, heading], degrees=True).apply([0, 0, 1])
+    crown = find_crown(Surface(scan_of().vertices, scan_of().faces), Pose.facing(np.array([0, 0, -2.0]), up))
+    assert (len(crown.tips_mm), crown.pose.up[2]) == (5, pytest.approx(1, abs=1e-3))

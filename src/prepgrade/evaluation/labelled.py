@@ -110,21 +110,23 @@ def _labelled(case: Case, annotation: Annotation | None, networks: Networks) -> 
             for part, shapes in annotation.shapes.items()
         }
     else:
-        covers, mm_per_px = _projected(case, pixels, silhouette)
+        covers, mm_per_px = _projected(case, pixels, silhouette, networks)
     digest = hashlib.sha256(data).hexdigest()
     return Labelled(
         case.name, _group(case) or (digest if case.scan else None), digest, pixels, silhouette, covers, mm_per_px
     )
 
 
-def _projected(case: Case, pixels: Pixels, silhouette: Floats) -> tuple[dict[Part, Pixels], float | None]:
+def _projected(
+    case: Case, pixels: Pixels, silhouette: Floats, networks: Networks
+) -> tuple[dict[Part, Pixels], float | None]:
     assert case.scan
     scan = observe_tooth(read_scan(case.scan.read(Limits()), Limits()))
     if not scan.outlines:
         return {"cavity": np.zeros(pixels.shape[:2], np.uint8)}, None
     if scan.doubts:
         raise Refusal(scan.doubts[0].code, scan.doubts[0].message)
-    matrix = project_scan(scan, pixels, silhouette)
+    matrix = project_scan(scan, pixels, silhouette, networks)
     angles = np.linspace(0, 2 * np.pi, 48, endpoint=False)
     caps = scan.tips[:, None] + CUSP_RADIUS_MM * np.column_stack([np.cos(angles), np.sin(angles)])
 

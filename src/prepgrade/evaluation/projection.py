@@ -1,7 +1,7 @@
 """Labels for free: a scan's margin and cusps, laid on a photo of the same tooth.
 
-The cavity network is what is to be taught, so it has no say. The crown's silhouette gives the place and the scale, and
-the photo's own edges give the turn.
+Where the cavity network's outline is nearly right already, that places the scan. Where it is not, the crown's
+silhouette gives the place and the scale, and the photo's own edges give the turn.
 """
 
 from dataclasses import dataclass
@@ -16,12 +16,16 @@ from prepgrade.domain.observation import ScanObservation
 from prepgrade.domain.reasons import Refusal
 from prepgrade.geometry.crop import Crop
 from prepgrade.geometry.outline import long_axis, mean_width, outward_normals, resampled
+from prepgrade.geometry.overlay import same_cut
+from prepgrade.inference.networks import Networks
+from prepgrade.segmentation.cavity import cavity_opinions
 
 CELL_MM, REACH_MM = 0.04, 6.0
 TURNS = np.radians(np.arange(0, 360, 3))
 SHIFTS_MM = np.arange(-0.9, 0.91, 0.15)
-# How much better than any other placing the best must lie on the photo's edges.
-LEAST_LEAD = 1.12
+# How much better the best placing must lie on the photo's edges than one at another turn, and than one just beside it.
+LEAST_LEAD, LEAST_CONTRAST = 1.12, 1.38
+BESIDE_MM = 0.25 * np.exp(1j * np.arange(8) * np.pi / 4)
 OTHER_PLACING_RAD = 0.35
 
 
@@ -33,8 +37,14 @@ class Placing:
     shift: complex
 
 
-def project_scan(scan: ScanObservation, pixels: Pixels, silhouette: Floats) -> Floats:
+def project_scan(scan: ScanObservation, pixels: Pixels, silhouette: Floats, networks: Networks) -> Floats:
     """The (2, 3) map from the scan's plan to these pixels."""
+    outlines = cavity_opinions(pixels, silhouette, networks).outlines()
+    to_scan = same_cut(outlines, silhouette, scan) if outlines else None
+    return _by_edges(scan, pixels, silhouette) if to_scan is None else cv2.invertAffineTransform(to_scan)
+
+
+def _by_edges(scan: ScanObservation, pixels: Pixels, silhouette: Floats) -> Floats:
     px_per_mm = mean_width(silhouette) / mean_width(scan.silhouette)
     side = round(2 * REACH_MM / CELL_MM) + 1
     centre, own_centre = long_axis(silhouette).centre, long_axis(scan.silhouette).centre @ [1, 1j]
@@ -49,8 +59,12 @@ def project_scan(scan: ScanObservation, pixels: Pixels, silhouette: Floats) -> F
     tried = sorted((_refined(fine, TURNS[at], shifts[scores[at].argmax()]) for at in starts), key=lambda pair: -pair[0])
     score, placing = tried[0]
     rivals = [other for other, its in tried[1:] if abs(np.angle(its.turn / placing.turn)) > OTHER_PLACING_RAD]
-    if score < LEAST_LEAD * max(rivals, default=0):
-        raise Refusal("no_fit", "The scan's margin fits no one place in the photo. They may be of two teeth.")
+    beside = fine.along(placing.turn, placing.shift + BESIDE_MM).mean()
+    if score <= max(LEAST_LEAD * max(rivals, default=0), LEAST_CONTRAST * beside):
+        raise Refusal(
+            "no_fit",
+            "The scan's margin fits no one place in the photo. The photo is too flatly lit, or is of another tooth.",
+        )
     turn, shift = placing.turn * px_per_mm, (placing.shift - placing.turn * own_centre) * px_per_mm + centre @ [1, 1j]
     return np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]])
 

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from prepgrade.domain.arrays import Floats
-from prepgrade.geometry.outline import overall_axis, resampled
+from prepgrade.domain.observation import Observation
+from prepgrade.geometry.outline import mean_width, overall_axis, resampled
 
 POINTS = 300
 STEPS = 8
+# A photo's outline lies within about 0.05 mm of its own scan's, and another student's is further off somewhere.
+SAME_CUT_MEAN_MM, SAME_CUT_WORST_MM = 0.09, 0.45
+SAME_CROWN_SHARE = 0.08
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,14 @@ class Overlay:
     matrix: Floats
     mean_gap: float
     worst_gap: float
+
+
+def same_cut(outlines: Sequence[Floats], silhouette: Floats, scan: Observation) -> Floats | None:
+    """The (2, 3) map from a photo's outlines onto a scan's, or None if they are not of one preparation."""
+    laid = lay_over(outlines, scan.outlines)
+    crown_error = abs(mean_width(silhouette) * np.linalg.norm(laid.matrix[:, 0]) / mean_width(scan.silhouette) - 1)
+    fits = laid.mean_gap < SAME_CUT_MEAN_MM and laid.worst_gap < SAME_CUT_WORST_MM and crown_error < SAME_CROWN_SHARE
+    return laid.matrix if fits else None
 
 
 def lay_over(outlines: Sequence[Floats], target: Sequence[Floats]) -> Overlay:

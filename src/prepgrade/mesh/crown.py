@@ -35,8 +35,28 @@ class Crown:
 
 def find_crown(surface: Surface, hollow: Pose) -> Crown | None:
     """None if no cusped crown of a tooth's size surrounds the hollow."""
+    crown = _levelled_from(surface, hollow)
+    if crown is None or len(crown.tips_mm) >= 4:
+        return crown
+    # From one side, a molar's far cusps have no summits, and its near ones cannot say how far it is tilted.
+    rested = _levelled_from(surface, _resting_pose(crown))
+    return rested if rested and len(rested.tips_mm) > len(crown.tips_mm) else crown
+
+
+def _resting_pose(crown: Crown) -> Pose:
+    """Along the normal of the plane that the crown would rest on: the lowest, over its middle, that clears it all."""
+    points = np.dstack([*crown.view.grid(), crown.view.heights_mm])[crown.cells & np.isfinite(crown.view.heights_mm)][
+        ::3
+    ]
+    middle = points.mean(axis=0)
+    slopes = np.linspace(-0.9, 0.9, 31, dtype=np.float32)
+    normals = np.dstack([*np.meshgrid(slopes, slopes), np.ones((31, 31), np.float32)]).reshape(-1, 3)
+    up = normals[(normals @ (points - middle).T).max(axis=1).argmin()]
+    return Pose.facing(crown.pose.to_scan(middle), up @ crown.pose.axes, crown.pose.axes[0])
+
+
+def _levelled_from(surface: Surface, pose: Pose) -> Crown | None:
     crown: Crown | None = None
-    pose = hollow
     for _ in range(6):
         crown = _look(surface, pose, SEARCH_REACH_MM, SEARCH_CELL_MM)
         if crown is None:
@@ -50,14 +70,18 @@ def find_crown(surface: Surface, hollow: Pose) -> Crown | None:
 def settled(surface: Surface, rough: Crown) -> Crown:
     """The crown seen finely and dead level. Tips move as the view tilts, so plane and tips are found in turn."""
     crown = rough
-    reach_mm = np.abs(rough.view.to_plan(np.argwhere(rough.cells)[:, ::-1]) - rough.tips_mm[:, :2].mean(axis=0)).max()
-    for _ in range(4):
+    spread = rough.view.to_plan(np.argwhere(rough.cells)[:, ::-1]) - rough.tips_mm[:, :2].mean(axis=0)
+    reach_mm = float(np.linalg.norm(spread, axis=1).max())
+    for step in range(4):
         pose = levelled(crown.pose, crown.view, crown.tips_mm)
-        view = surface.view(pose, reach_mm + 0.8, FINE_CELL_MM)
+        # With the grid laid toward the outermost tip, every pose of a scan gives the same cells.
+        offsets = crown.pose.to_scan(crown.tips_mm) - pose.origin_mm
+        pose = Pose.facing(pose.origin_mm, pose.up, max(offsets, key=lambda offset: float(offset @ offset)))
+        view = surface.view(pose, reach_mm + 0.6, FINE_CELL_MM)
         cells = _carried(rough, pose, view)
         tips = find_tips(view, cells)
         crown = Crown(pose, view, cells, tips if len(tips) else pose.to_plan(rough.pose.to_scan(rough.tips_mm)))
-        if _tilt_deg(crown) < LEVEL_ENOUGH_DEG:
+        if step and _tilt_deg(crown) < LEVEL_ENOUGH_DEG:
             break
     return crown
 

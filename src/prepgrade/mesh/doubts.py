@@ -34,7 +34,7 @@ def scan_doubts(crown: Crown, walls: Sequence[Wall]) -> Iterator[Reason]:
         yield Reason("scan_has_holes", "Part of the cavity's floor is missing from the scan. Scan it again.")
     elif any(steps(wall.margin_mm)[wall.height_mm < LEAST_WALL_MM].sum() > UNWALLED_STRETCH_MM for wall in walls):
         yield Reason("margin_unclear", "The cut is so shallow that its margin is hard to place. Check the outline.")
-    elif walls and _floor_lean_deg(crown, walls[0]) > GREATEST_LEAN_DEG:
+    elif walls and len(crown.tips_mm) < 4 and _floor_lean_deg(crown, walls[0]) > GREATEST_LEAN_DEG:
         yield Reason("cut_leans", "The floor leans far from the cusps' plane, so its depth and outline are uncertain.")
 
 

@@ -53,4 +53,4 @@ def _opening(surface: Surface, faces: Ints, weights: Floats) -> Floats:
     directions /= np.linalg.norm(directions, axis=2, keepdims=True)
     origins = surface.centres_mm[faces] + LIFT_MM * surface.normals[faces]
     escaped = surface.cast(origins[:, None], directions).face < 0
-    return np.asarray(directions[escaped].sum(axis=0) / (escaped.sum() + 1) + 2 * surface.normals[faces].mean(axis=0))
+    return np.asarray(directions[escaped].sum(axis=0) / (escaped.sum() + 1) + surface.normals[faces].mean(axis=0))

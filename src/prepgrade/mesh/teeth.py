@@ -1,6 +1,5 @@
 """The teeth in a scan of unknown unit, and which of them is the prepared one."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -90,15 +89,23 @@ def _cut_mm2(walls: tuple[Wall, ...]) -> float:
     return sum(area(wall.margin_mm[:, :2]) for wall in walls)
 
 
-def _crowns(surface: Surface) -> Iterator[Crown]:
+def _crowns(surface: Surface) -> list[Crown]:
+    """Of several looks at one tooth, the one that shows the most cusps."""
     most = min(MOST_HOLLOWS, HOLLOWS_PER_TOOTH + int(surface.areas_mm2.sum() / TOOTH_AREA_MM2))
-    seen: list[Floats] = []
+    found: list[Crown] = []
 
-    def is_new(point_mm: Floats) -> bool:
-        return all(np.linalg.norm(point_mm - other) > SAME_TOOTH_MM for other in seen)
+    def near(point_mm: Floats) -> list[Crown]:
+        return [crown for crown in found if np.linalg.norm(point_mm - _middle(crown)) < SAME_TOOTH_MM]
 
     for hollow in find_hollows(surface, most):
-        rough = find_crown(surface, hollow) if is_new(hollow.origin_mm) else None
-        if rough and len(rough.tips_mm) > 1 and is_new(centre := rough.pose.to_scan(rough.tips_mm.mean(axis=0))):
-            seen.append(centre)
-            yield settled(surface, rough)
+        if any(len(crown.tips_mm) >= MOLAR_CUSPS for crown in near(hollow.origin_mm)):
+            continue
+        rough = find_crown(surface, hollow)
+        rivals = near(_middle(rough)) if rough else []
+        if rough and len(rough.tips_mm) > max((len(rival.tips_mm) for rival in rivals), default=1):
+            found = [crown for crown in found if not any(crown is rival for rival in rivals)] + [rough]
+    return [settled(surface, rough) for rough in found]
+
+
+def _middle(crown: Crown) -> Floats:
+    return crown.pose.to_scan(crown.tips_mm.mean(axis=0))

@@ -13,12 +13,9 @@ from prepgrade.domain.observation import NOMINAL_CROWN_MM, Observation, PhotoObs
 from prepgrade.domain.reasons import Reason
 from prepgrade.domain.result import Scale
 from prepgrade.geometry.outline import mean_width
-from prepgrade.geometry.overlay import lay_over
+from prepgrade.geometry.overlay import same_cut
 from prepgrade.mesh.crown import GREATEST_WIDTH_MM, LEAST_WIDTH_MM
 
-# A photo's outline lies within about 0.05 mm of its own scan's, and another student's is further off somewhere.
-SAME_CUT_MEAN_MM, SAME_CUT_WORST_MM = 0.11, 0.5
-SAME_CROWN_SHARE = 0.1
 EXPECTED_CROWN_SHARE = 0.05
 
 
@@ -52,14 +49,14 @@ def reconcile(
 
 def _with_photo(alone: Reconciled, photo: PhotoObservation) -> Reconciled:
     """Paper 3.6."""
-    laid = lay_over(photo.outlines, alone.tooth.outlines)
-    mm_per_px = float(np.linalg.norm(laid.matrix[:, 0]))
-    crown_error = abs(mean_width(photo.silhouette) * mm_per_px / mean_width(alone.tooth.silhouette) - 1)
-    if laid.mean_gap > SAME_CUT_MEAN_MM or laid.worst_gap > SAME_CUT_WORST_MM or crown_error > SAME_CROWN_SHARE:
+    matrix = same_cut(photo.outlines, photo.silhouette, alone.tooth)
+    if matrix is None:
         message = "The photo's outline does not match the scan's, so they may be of two teeth. The scan was measured."
         return replace(alone, doubts=(Reason("photo_scan_mismatch", message),))
-    scale = alone.scale.model_copy(update={"photo_source": "scan", "mm_per_px": round(mm_per_px, 6)})
-    return Reconciled(alone.tooth, "photo and scan", scale, (), laid.matrix)
+    scale = alone.scale.model_copy(
+        update={"photo_source": "scan", "mm_per_px": round(float(np.linalg.norm(matrix[:, 0])), 6)}
+    )
+    return Reconciled(alone.tooth, "photo and scan", scale, (), matrix)
 
 
 def _photo_alone(photo: PhotoObservation, labels: Labels, reference_crown_mm: float | None) -> Reconciled:

@@ -63,7 +63,7 @@ CRITERIA: dict[CriterionName, Criterion] = {
         "Marginal ridge", _ridges, "the {place} marginal ridge is {value:.2f} mm wide", "a scan",
         ("thick_ridge", "The cut stops short of the pit there."),
         ("thin_ridge", "That is too thin: stop sooner, and lean the bur toward the ridge."),
-        uncertainty=0.01,
+        uncertainty=0.02,
     ),
     "length": Criterion(
         "Length", _whole("length_to_reference"), "the outline is {value:.0%} as long as the reference",
