@@ -20,7 +20,8 @@ def tidy(text: str) -> str:
 
 
 def folded(name: str) -> str:
-    return tidy(name).casefold()
+    """Letter case and the kind of space make no difference."""
+    return " ".join(unicodedata.normalize("NFKC", tidy(name)).casefold().split())
 
 
 def key_digest(secret: str) -> str:

@@ -51,6 +51,10 @@ def test_blanks_are_not_zeros_and_a_pairs_order_does_not_matter(tmp_path):
     assert (grade["n"], grade["bias"], isthmus["n"], isthmus["mae"]) == (3, 0.25, 8, 0)
 
 
+def test_units_and_dashes_in_cells_change_nothing(tmp_path):
+    assert table(tmp_path, MARKS.replace("1.8,2.0", "1.8 mm,2.0mm").replace(",,", ",-,N/A")) == table(tmp_path, MARKS)
+
+
 def test_marks_read_the_same_as_a_european_spreadsheet_saves_them(tmp_path):
     saved = "\ufeffExam 2\r\n\r\n" + MARKS.replace(",", ";").replace(".", ",").replace(
         "case;examiner;grade", "Case;Rater;GRADE"

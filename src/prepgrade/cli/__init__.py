@@ -2,6 +2,7 @@
 
 import sys
 from importlib.metadata import entry_points, version
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -36,6 +37,8 @@ def _about(_: Annotated[bool, typer.Option("--version", callback=_print_version,
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a name that the terminal cannot show must not end a batch
     try:
         app()
     except (SetupError, OSError) as fault:

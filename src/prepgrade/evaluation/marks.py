@@ -35,7 +35,9 @@ def compare_marks(marks_file: Path, summary_file: Path, report: Callable[[str], 
             raise SetupError(f"{row.place} names no examiner. Give one row to each examiner's marks for each case.")
         if _case(row) not in automated:
             raise SetupError(f"{row.place}: {row.cells['case']!r} is not a case in {summary_file.name}.")
-        if (earlier := by_case[_case(row)].setdefault(row.cells["examiner"].casefold(), row)) is not row:
+        if (
+            earlier := by_case[_case(row)].setdefault(" ".join(row.cells["examiner"].casefold().split()), row)
+        ) is not row:
             raise SetupError(f"{row.place} has the same case and examiner as {earlier.place}.")
     examiners = sorted({examiner for rows in by_case.values() for examiner in rows})
     found = {}

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -25,16 +26,19 @@ class Row:
 
     def number(self, column: str) -> float | None:
         """Either decimal mark will do. No column read this way has values in the thousands."""
-        text = self.cells.get(column)
-        if text is not None and not re.fullmatch(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?", text):
+        text = self.cells.get(column, "-")
+        if text.lower() in ("-", "–", "na", "n/a"):
+            return None
+        unit = {"mm": "mm", "pct": "%"}.get(column.rpartition("_")[2], "")
+        if not (number := re.fullmatch(rf"([+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?) *(?:{unit})?", text)):
             raise SetupError(f"{self.place}: {column} is {text!r}, which is not a number.")
-        return None if text is None else float(text.replace(",", "."))
+        return float(number[1].replace(",", "."))
 
 
 def read_table(data: bytes, source: str, columns: Mapping[str, tuple[str, ...]], required: str) -> list[Row]:
     """`columns` gives each wanted column's other spellings. Columns that it does not name are ignored."""
     try:
-        text = data.decode("utf-8-sig")
+        text = unicodedata.normalize("NFC", data.decode("utf-8-sig"))
     except UnicodeDecodeError:
         raise SetupError(f"{source} is not UTF-8 text. In your spreadsheet, save it as 'CSV UTF-8'.") from None
     names = {_folded(spelling): name for name, others in columns.items() for spelling in (name, *others)}
