@@ -12,6 +12,8 @@ from measure import note, target
 from PIL import Image
 
 from prepgrade.domain.labels import Labels
+from prepgrade.examination.likeness import closest_reference
+from prepgrade.examination.textbook import textbook_references
 from prepgrade.geometry.cusp_pairs import cusp_pairs
 from prepgrade.geometry.isthmus import isthmuses
 from prepgrade.geometry.outline import area, filled, long_axis
@@ -56,6 +58,7 @@ def truth(crown, cavity):
         "intercuspal_mm": between,
         "length_mm": axis.length,
         "area_mm2": area(outline),
+        "shape_similarity_pct": closest_reference([outline], 11, textbook_references(4)).similarity_pct,
     }
 
 
@@ -131,7 +134,7 @@ def _report_good(good):
     print("       the others:", dict(Counter(reason.code for result, _, _ in good for reason in result.reasons)))
     note("mean Dice of all", np.mean([dice for _, _, dice in good]), "")
     note("mean Dice of those graded", np.mean([dice for _, _, dice in accepted]), "")
-    for field in ("isthmus_mm", "intercuspal_mm", "length_mm", "area_mm2"):
+    for field in ("isthmus_mm", "intercuspal_mm", "length_mm", "area_mm2", "shape_similarity_pct"):
         pairs = [
             (error, getattr(result.uncertainty, field))
             for result, true, _ in accepted

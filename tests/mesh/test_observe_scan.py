@@ -3,6 +3,7 @@ import pytest
 import trimesh
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial import Delaunay
 from scipy.spatial.transform import Rotation
 from teeth import IDEAL, codes, graded, joined, moved, plan, posed, scan_of, seen, standard
 
@@ -79,6 +80,19 @@ def test_the_prepared_tooth_is_taken_from_among_other_things(others):
     result, alone = graded(posed(joined(scan_of(STUDENT), *others()), 4)), graded(STUDENT)
     assert (result.status, result.cqs) == ("graded", pytest.approx(alone.cqs, abs=0.05))
     assert result.measurements.marginal_ridge_mm == pytest.approx(alone.measurements.marginal_ridge_mm, abs=0.2)
+
+
+@pytest.mark.parametrize("inside_out", [False, True])
+def test_a_jaw_whose_rim_curls_up_is_not_taken_inside_out(inside_out):
+    x, y = np.mgrid[-24:24.1:2, -14:14.1:2].reshape(2, -1)
+    gum = Scan(
+        np.column_stack([x, y, -6 + 0.6 * np.maximum(np.abs(y) - 9, 0) ** 1.5]),
+        Delaunay(np.column_stack([x, y])).simplices,
+    )
+    jaw = joined(scan_of(STUDENT), moved(scan_of(None), 11.3, 0, 0), moved(scan_of(None), -11.3, 0, 0), gum)
+    assert graded(Scan(jaw.vertices, jaw.faces[:, :: -1 if inside_out else 1])).cqs == pytest.approx(
+        graded(STUDENT).cqs, abs=0.05
+    )
 
 
 def test_two_prepared_teeth_need_review():

@@ -4,7 +4,7 @@ import numpy as np
 
 from prepgrade.domain.arrays import Floats, Ints
 from prepgrade.domain.pose import Pose
-from prepgrade.mesh.surface import Surface
+from prepgrade.mesh.surface import Surface, within
 
 PROBES_PER_MM2 = 6
 MOST_PROBES = 60_000
@@ -22,8 +22,7 @@ def find_hollows(surface: Surface, most: int) -> list[Pose]:
     kept = np.argsort(-weights)[: min(1500, np.count_nonzero(weights > 1e-5))]
     faces, weights = faces[kept], weights[kept]
     centres, normals = surface.centres_mm[faces], surface.normals[faces]
-    squares = np.einsum("ij,ij->i", centres, centres)
-    near = squares[:, None] + squares - 2 * centres @ centres.T < HOLLOW_RADIUS_MM**2
+    near = within(centres, HOLLOW_RADIUS_MM)
     alike = (near & (normals @ normals.T > 0.7)).astype(np.float32)
     poses: list[Pose] = []
     while len(poses) < most and weights.any():

@@ -31,7 +31,7 @@ def observe_tooth(scan: Scan) -> ScanObservation:
         silhouette=resampled(crown.view.to_plan(level_curves(blur(crown.cells, 1.5))[0]), 256),
         tips=crown.tips_mm[:, :2],
         cusp_centres=cusp_centres(crown.view, crown.cells, crown.tips_mm),
-        doubts=(*scan_doubts(crown, tooth.walls), *several_prepared(sum(other.has_closed_cut for other in others))),
+        doubts=(*scan_doubts(crown, tooth.walls), *several_prepared(sum(other.has_clear_cut for other in others))),
         relief=crown.view,
         hidden=hidden_hollows(tooth.surface, crown, outlines),
         mesh=crown_mesh(tooth.surface, crown),

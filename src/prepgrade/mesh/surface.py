@@ -7,12 +7,21 @@ import numpy as np
 from embreex import rtcore_scene
 from embreex.mesh_construction import TriangleMesh
 
-from prepgrade.domain.arrays import Floats, Ints
+from prepgrade.domain.arrays import Floats, Ints, Mask
 from prepgrade.domain.height_map import HeightMap
 from prepgrade.domain.pose import Pose
 
 # Rays start this far above a view's origin: over any cusp, yet close enough for float32 to keep microns.
 VIEW_HEIGHT_MM = 9.0
+TOOTH_SCALE_MM = 7.0
+
+
+def within(points_mm: Floats, radius_mm: float) -> Mask:
+    """Which pairs of these points are that near each other."""
+    squares = np.einsum("ij,ij->i", points_mm, points_mm)
+    return np.asarray(squares[:, None] + squares - 2 * points_mm @ points_mm.T < radius_mm**2) | np.eye(
+        len(squares), dtype=bool
+    )
 
 
 @dataclass(frozen=True)
@@ -36,14 +45,17 @@ class Surface:
         self.areas_mm2: Floats = lengths / 2
         self.normals: Floats = crossed / np.maximum(lengths, 1e-20)[:, None]
         if self._is_inside_out():
-            self.normals, self.faces = -self.normals, np.ascontiguousarray(self.faces[:, ::-1])
+            self.turn_inside_out()
+
+    def turn_inside_out(self) -> None:
+        self.normals, self.faces = -self.normals, np.ascontiguousarray(self.faces[:, ::-1])
 
     def _is_inside_out(self) -> bool:
-        """The outermost face in any direction looks that way. Unlike signed volume, this holds for open shells."""
-        faces = self.spread_faces(2000)
-        directions = np.random.default_rng(0).normal(size=(200, 3))
-        outermost = faces[np.argmax(directions @ self.centres_mm[faces].T, axis=1)]
-        return bool(np.sum(self.normals[outermost] * directions) < 0)
+        """At a tooth's scale, teeth bulge. Unlike signed volume, this holds for open shells and for whole jaws."""
+        faces = self.spread_faces(1000)
+        centres = self.centres_mm[faces]
+        near = within(centres, TOOTH_SCALE_MM).astype(np.float32)
+        return bool(np.sum(self.normals[faces] * (centres - near @ centres / near.sum(axis=1, keepdims=True))) < 0)
 
     def spread_faces(self, count: int) -> Ints:
         """Faces drawn evenly by area, the same on every run."""

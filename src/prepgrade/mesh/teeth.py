@@ -11,7 +11,7 @@ from prepgrade.domain.scan import Scan
 from prepgrade.geometry.outline import area, distances_to
 from prepgrade.mesh.cavity import rough_outlines
 from prepgrade.mesh.crown import Crown, find_crown, settled
-from prepgrade.mesh.doubts import runs_out
+from prepgrade.mesh.doubts import runs_out, scan_doubts
 from prepgrade.mesh.hollows import find_hollows
 from prepgrade.mesh.margin import trace_wall
 from prepgrade.mesh.surface import Surface
@@ -25,6 +25,7 @@ HOLLOWS_PER_TOOTH, TOOTH_AREA_MM2, MOST_HOLLOWS = 3, 300, 16
 MOLAR_CUSPS = 4
 # The gap between two teeth has walls and a floor too, but it lies far from the middle of either.
 OFF_CENTRE_MM, LEAST_OPEN_CUT_MM2 = 1.5, 6.0
+LEAST_CLEAR_CUT_MM2 = 3.0
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,9 @@ class Tooth:
     walls: tuple[Wall, ...]
 
     @property
-    def has_closed_cut(self) -> bool:
-        return bool(self.walls) and not runs_out(self.walls)
+    def has_clear_cut(self) -> bool:
+        """A worn pit or the gap beside a neighbour can pass for a cut, but not for one with no doubt about it."""
+        return _cut_mm2(self.walls) > LEAST_CLEAR_CUT_MM2 and not any(scan_doubts(self.crown, self.walls))
 
     @property
     def cusps(self) -> int:
@@ -54,10 +56,11 @@ def find_teeth(scan: Scan) -> list[Tooth]:
     for mm_per_unit in MM_PER_UNIT:
         if LEAST_SCAN_MM < (high - low).max() * mm_per_unit < GREATEST_SCAN_MM:
             surface = Surface((scan.vertices - middle) * mm_per_unit, scan.faces)
-            offset = middle * mm_per_unit
-            teeth = _ranked(
-                [Tooth(surface, mm_per_unit, offset, crown, _walls(surface, crown)) for crown in _crowns(surface)]
-            )
+            offset, crowns = middle * mm_per_unit, _crowns(surface)
+            if not crowns:  # a wide, hollow base can outweigh the teeth's own bulge
+                surface.turn_inside_out()
+                crowns = _crowns(surface)
+            teeth = _ranked([Tooth(surface, mm_per_unit, offset, crown, _walls(surface, crown)) for crown in crowns])
             if teeth and (teeth[0].walls or teeth[0].cusps == MOLAR_CUSPS):
                 return teeth
             uncut = uncut or teeth
@@ -73,7 +76,7 @@ def _ranked(teeth: list[Tooth]) -> list[Tooth]:
         return []
     up = max(teeth, key=lambda tooth: (tooth.cusps, -tooth.crown.tips_mm[:, 2].std())).crown.pose.up
     upright = [tooth for tooth in teeth if tooth.crown.pose.up @ up > SIDE_BY_SIDE]
-    return sorted(upright, key=lambda tooth: (tooth.has_closed_cut, _cut_mm2(tooth.walls), tooth.cusps), reverse=True)
+    return sorted(upright, key=lambda tooth: (tooth.has_clear_cut, _cut_mm2(tooth.walls), tooth.cusps), reverse=True)
 
 
 def _walls(surface: Surface, crown: Crown) -> tuple[Wall, ...]:

@@ -19,36 +19,42 @@ DARKEST, BLOWN_OUT = 45, 250
 GREATEST_BLOWN_SHARE, GREATEST_MARGIN_GLARE = 0.35, 0.12
 GREATEST_CUSP_OFFSET_MM = 1.7
 # Even a deep cut in shadow is lit by the pale plastic around it. A metal filling or a stain is not.
-LEAST_FLOOR_BRIGHTNESS = 0.33
+LEAST_FLOOR_BRIGHTNESS = 0.45
+# Gold and brown stains hold far less blue, for their red, than the tooth around them.
+STAIN_BLUENESS, GREATEST_STAINED_SHARE = 0.62, 0.01
 
 
 @dataclass(frozen=True)
 class Capture:
-    """`brightness` runs to 255. The others are shares: of the crown, of the margin, and of that brightness."""
+    """`brightness` runs to 255. The floor's is a share of the crown's."""
 
     blur_mm: float
     brightness: float
     blown_share: float
     margin_glare: float
     floor_brightness: float
+    stained_share: float
 
 
 def measure_capture(
     pixels: Pixels, crop: Crop, silhouette: Floats, outlines: Sequence[Floats], mm_per_px: float
 ) -> Capture:
-    grey = cv2.cvtColor(crop.take(pixels), cv2.COLOR_RGB2GRAY).astype(np.float32)
+    colour = crop.take(pixels)
+    grey = cv2.cvtColor(colour, cv2.COLOR_RGB2GRAY).astype(np.float32)
     to_crop, cell_mm = cv2.invertAffineTransform(crop.matrix), crop.step * mm_per_px
     crown, cut = (
         filled([transformed(curve, to_crop) for curve in curves], grey.shape) for curves in ([silhouette], outlines)
     )
     brightness, blown = float(np.median(grey[crown])), grey >= BLOWN_OUT
     margin = regions.grown(cut, 0.25 / cell_mm) & regions.grown(~cut, 0.25 / cell_mm)
+    red, _, blue = blur(colour, 1)[regions.clearance(crown) > 1.2 / cell_mm].T + 5
     return Capture(
         blur_mm=_blur_cells(grey, crown) * cell_mm,
         brightness=brightness,
         blown_share=float(blown[crown].mean()),
         margin_glare=float(blown[margin].mean()) if cut.any() else 0,
         floor_brightness=float(np.median(grey[cut])) / max(brightness, 1) if cut.any() else 1,
+        stained_share=float(np.mean(blue / red < STAIN_BLUENESS * np.median(blue / red))) if len(red) else 0,
     )
 
 
@@ -90,9 +96,9 @@ def capture_doubts(capture: Capture, silhouette_px: Floats, size_px: tuple[int, 
 
 
 def filling_doubts(capture: Capture) -> Iterator[Reason]:
-    if capture.floor_brightness < LEAST_FLOOR_BRIGHTNESS:
+    if capture.floor_brightness < LEAST_FLOOR_BRIGHTNESS or capture.stained_share > GREATEST_STAINED_SHARE:
         yield Reason(
-            "looks_filled", "The outline is as dark as a filling or a stain. If it is a cavity, light it from above."
+            "looks_filled", "The tooth seems filled or stained. If it is a clean preparation, light it from above."
         )
 
 
