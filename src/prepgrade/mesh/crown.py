@@ -80,7 +80,7 @@ def settled(surface: Surface, rough: Crown) -> Crown:
         view = surface.view(pose, reach_mm + 0.6, FINE_CELL_MM)
         cells = _carried(rough, pose, view)
         tips = find_tips(view, cells)
-        crown = Crown(pose, view, cells, tips if len(tips) else pose.to_plan(rough.pose.to_scan(rough.tips_mm)))
+        crown = Crown(pose, view, cells, tips if len(tips) > 1 else pose.to_plan(rough.pose.to_scan(rough.tips_mm)))
         if step and _tilt_deg(crown) < LEVEL_ENOUGH_DEG:
             break
     return crown
