@@ -21,7 +21,7 @@ def export_person(caller: Caller, person: Person) -> Iterator[bytes]:
         texts = {
             "person.json": json.dumps(PersonShown.model_validate(person).model_dump(mode="json") | {"courses": courses})
         }
-        keys = {}
+        keys: dict[str, str] = {}
         for submission in session.scalars(select(Submission).filter_by(student_id=person.id)).all():
             texts[f"{submission.id}/submission.json"] = summary_of(caller, submission).model_dump_json(indent=2)
             texts[f"{submission.id}/history.json"] = history_of(session, submission).model_dump_json(indent=2)

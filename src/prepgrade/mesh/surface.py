@@ -19,9 +19,9 @@ TOOTH_SCALE_MM = 7.0
 def within(points_mm: Floats, radius_mm: float) -> Mask:
     """Which pairs of these points are that near each other."""
     squares = np.einsum("ij,ij->i", points_mm, points_mm)
-    return np.asarray(squares[:, None] + squares - 2 * points_mm @ points_mm.T < radius_mm**2) | np.eye(
-        len(squares), dtype=bool
-    )
+    near = np.asarray(squares[:, None] + squares - 2 * points_mm @ points_mm.T < radius_mm**2)
+    np.fill_diagonal(near, True)
+    return near
 
 
 @dataclass(frozen=True)
