@@ -30,7 +30,6 @@ class Recipe:
     side_px: int = 256
     photos: int = 12_000
     shear_deg: float = 0.0
-    after: "Recipe | None" = None  # a round whose weights this one starts from
     window_px: int | None = None  # train on windows of this size, which hold most of the edges for half the cost
 
 
@@ -39,10 +38,9 @@ def _compact(target: Target, architecture: Architecture, epochs: int) -> Recipe:
     return Recipe(target, architecture, loss, epochs, 3e-3, "one-cycle", weight_decay=0.03, gradient_clip=1.0, batch=12)
 
 
-_FIRST_CAVITY = replace(_compact("cavity", networks.COMPACT_CAVITY, 14), window_px=192)
 COMPACT = {
     "locator": replace(_compact("locator", networks.LOCATOR, 16), side_px=160, photos=7_000),
-    "cavity": replace(_FIRST_CAVITY, after=_FIRST_CAVITY, photos=16_000, epochs=4, learning_rate=1e-3),
+    "cavity": replace(_compact("cavity", networks.COMPACT_CAVITY, 14), window_px=192),
     "cusps": _compact("cusps", networks.COMPACT_CUSPS, 9),
 }
 PAPER = {
@@ -53,7 +51,7 @@ PAPER = {
     ),
 }
 FINE_TUNING = {
-    name: replace(COMPACT[name], after=None, epochs=15, patience=4, learning_rate=4e-4, batch=8, shear_deg=15)
+    name: replace(COMPACT[name], epochs=15, patience=4, learning_rate=4e-4, batch=8, shear_deg=15)
     for name in ("cavity", "cusps")
 }
 RECIPES = {"compact": COMPACT, "paper": PAPER}

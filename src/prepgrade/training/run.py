@@ -10,7 +10,6 @@ import torch
 from prepgrade.synthetic.crown import Crown
 from prepgrade.training.export import export
 from prepgrade.training.fit import fit
-from prepgrade.training.networks import UNet
 from prepgrade.training.recipes import Recipe
 from prepgrade.training.samples import Framing, rendered_samples
 
@@ -32,16 +31,13 @@ class TrainingRun:
     def train(self, recipe: Recipe, label: str, report: Callable[[str], None]) -> Path:
         torch.set_num_threads(self.jobs)
         cv2.setNumThreads(1)
-        return export(self._fitted(recipe, label, report), recipe.target, self.repository)
-
-    def _fitted(self, recipe: Recipe, label: str, report: Callable[[str], None]) -> UNet:
-        start = self._fitted(recipe.after, label, report) if recipe.after else None
         recipe = replace(recipe, epochs=self.epochs or recipe.epochs)
         framing: Framing = "wide" if recipe.target == "locator" else "close"
         count = self.photos or recipe.photos
         report(f"{recipe.target}: rendering {count} photos")
         samples = rendered_samples(self.work, framing, count, self.seed, self.real_crowns, self.jobs)
         held = min(MOST_HELD, count // 16)
-        settings = f"seed{self.seed}-real{len(self.real_crowns)}-{count}x{recipe.epochs}{'-again' * bool(start)}"
+        settings = f"seed{self.seed}-real{len(self.real_crowns)}-{count}x{recipe.epochs}"
         checkpoint = self.work / f"{label}-{recipe.target}-{settings}.pt"
-        return fit(recipe, samples[held:], samples[:held], self.seed + bool(start), checkpoint, report, start)
+        network = fit(recipe, samples[held:], samples[:held], self.seed, checkpoint, report)
+        return export(network, recipe.target, self.repository)
