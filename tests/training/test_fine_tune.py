@@ -65,7 +65,7 @@ def test_a_model_is_a_practice_estimate_until_it_passes_on_photos_new_to_it(labe
     assert not graded().practice_estimate
     monkeypatch.setattr(fine_tune, "REHEARSED", 2)
     monkeypatch.setattr(fine_tune, "PHOTOS_PER_EPOCH", 8)
-    fine_tune.fine_tune(labelled, models, tmp_path / "work", 0, 1, 1, print)
+    fine_tune.fine_tune(labelled, models, tmp_path / "work", 0, 1, print)
     assert (graded().versions.model.name, graded().practice_estimate) == ("locator 1, cavity 2, cusps 1", True)
     with pytest.raises(SetupError, match="new to the model"):
         trial(labelled, models, None, print)

@@ -9,13 +9,14 @@ import typer
 
 from prepgrade.cli import rubric
 from prepgrade.cli.adopt import calibrate, evaluate, validate
+from prepgrade.cli.analyse import arch, bitewing, panoramic
 from prepgrade.cli.examples import examples
 from prepgrade.cli.grade import grade
 from prepgrade.cli.train import train
 from prepgrade.domain.reasons import SetupError
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (grade, examples, calibrate, train, evaluate, validate):
+for command in (grade, arch, bitewing, panoramic, examples, calibrate, train, evaluate, validate):
     app.command()(command)
 app.add_typer(rubric.app, name="rubric")
 for entry in sorted(entry_points(group="prepgrade.commands"), key=lambda entry: entry.name):

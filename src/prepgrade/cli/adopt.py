@@ -1,14 +1,15 @@
 """`prepgrade calibrate`, `evaluate` and `validate`."""
 
 from pathlib import Path, PurePosixPath
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 from typer import Argument, Option
 
+from prepgrade.cli.train import Task, TaskOption
 from prepgrade.domain.reasons import SetupError
 
-Data = Annotated[Path, Option(help="Photos with CVAT or COCO annotations, mask folders, or scans of the same names.")]
+Data = Annotated[Path, Option(help="Labelled cases, laid out as for `prepgrade train`.")]
 
 
 def calibrate(
@@ -51,12 +52,36 @@ def calibrate(
 
 def evaluate(
     data: Data,
-    models: Annotated[Path, Option(help="The school's networks. A new folder starts as a copy of the shipped ones.")],
+    models: Annotated[
+        Path | None, Option(help="The school's networks. For photos, a new folder starts as the shipped ones.")
+    ] = None,
+    task: TaskOption = Task.photos,
     current: Annotated[
         Path | None, Option(help="The networks to compare with.", show_default="the shipped ones")
     ] = None,
 ) -> None:
-    """Measure a model on your own photos, beside the current one. Exits with 1 if it does not pass."""
+    """Measure a model on your own cases. Exits with 1 if a photo model does not pass."""
+    if models is None and task != Task.arch:
+        raise SetupError("Give --models, the folder of networks to measure.")
+    if task == Task.photos and models:
+        _evaluate_photos(data, models, current)
+    from prepgrade.cli.terminal import say, show_table
+    from prepgrade.evaluation.arches import arch_figures, read_arches
+    from prepgrade.evaluation.radiograph_figures import unseen_figures
+    from prepgrade.evaluation.radiograph_sets import read_radiograph_set
+    from prepgrade.inference.networks import OnnxNetworks
+    from prepgrade.inference.repository import ARCH_NETWORKS
+    from prepgrade.pipeline.batch import use_one_core
+
+    use_one_core()
+    if task == Task.arch or models is None:
+        figures = arch_figures(read_arches(data, say), OnnxNetworks(models, names=ARCH_NETWORKS))
+    else:
+        figures = unseen_figures(task, read_radiograph_set(data, True, say), models, say)
+    show_table([{"": name, task.value: f"{value:.4g}"} for name, value in figures.items()])
+
+
+def _evaluate_photos(data: Path, models: Path, current: Path | None) -> NoReturn:
     from prepgrade.cli.terminal import say, show_table
     from prepgrade.evaluation.labelled import read_labelled
     from prepgrade.evaluation.trial import LEAST_DICE, LEAST_PHOTOS, trial

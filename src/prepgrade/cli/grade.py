@@ -20,7 +20,9 @@ def grade(
     rubric: Annotated[str, Option(help="class1, paper or a TOML file.")] = "class1",
     mm_per_px: Annotated[float | None, Option(help="The photos' scale.")] = None,
     calibration: Annotated[Path | None, Option(help="The camera's file from `prepgrade calibrate`.")] = None,
-    tooth: Annotated[str | None, Option(help="FDI (46) or Universal (#30). Names mesial, distal and so on.")] = None,
+    tooth: Annotated[
+        str | None, Option(help="FDI (46) or Universal (#30). Picks it from a jaw, and names its sides.")
+    ] = None,
     jobs: Annotated[int | None, Option(min=1, help="Cores to use.", show_default="all")] = None,
     depth_csv: Annotated[bool, Option("--depth-csv", help="Also write each scan's depth at every vertex.")] = False,
     models: Annotated[Path | None, Option(help="Photo networks from `prepgrade train`.")] = None,

@@ -28,7 +28,7 @@ def progress(total: int) -> Iterator[Callable[[], None]]:
 
 def show_skipped(names: Sequence[str]) -> None:
     for name in names:
-        Console(stderr=True).print(plain(f"Skipped {name}: not a photo or a scan."))
+        Console(stderr=True).print(plain(f"Skipped {name}: this command does not read that kind of file."))
 
 
 def show_results(results: Sequence[Result], out: Path) -> None:

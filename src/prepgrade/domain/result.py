@@ -142,6 +142,7 @@ class Versions(Record):
     photo: Version | None = None
     scan: Version | None = None
     model: Version | None = None
+    jaw_model: Version | None = None
     reference: Version | None = None
     unprepared: Version | None = None
     rubric: Version

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from prepgrade.domain.arrays import Floats, Ints
 
+# Millimetres, centimetres, inches, metres and microns.
+MM_PER_UNIT = (1.0, 10.0, 25.4, 1000.0, 0.001)
+
 
 @dataclass(frozen=True)
 class Scan:

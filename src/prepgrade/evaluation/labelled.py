@@ -1,9 +1,9 @@
 """A school's own photos with their labels, from annotations or from scans of the same teeth."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from prepgrade.domain.arrays import Floats, Mask, Pixels
 from prepgrade.domain.observation import CUSP_RADIUS_MM
 from prepgrade.domain.reasons import Refusal, SetupError
-from prepgrade.evaluation.annotations import Annotation, Part, part_named, read_annotations
+from prepgrade.evaluation.annotations import Annotation, Part, is_mask, matched, own_folder, read_annotations
 from prepgrade.evaluation.projection import project_scan
 from prepgrade.geometry.crop import Crop, transformed
 from prepgrade.geometry.outline import enclosing_circle, filled
@@ -20,12 +20,10 @@ from prepgrade.inputs.cases import Case, find_cases
 from prepgrade.inputs.limits import Limits
 from prepgrade.inputs.photos import Photo
 from prepgrade.inputs.scans import read_scan
-from prepgrade.inputs.sources import member_path
 from prepgrade.mesh.observe import observe_tooth
 from prepgrade.segmentation.locate import framed_crown
 
 CROP_PX, CROP_FACTOR = 416, 1.3
-EXPORT_FOLDERS = ("images", "jpegimages", "photos", "default", "train", "val", "validation", "test")
 
 
 @dataclass(frozen=True)
@@ -50,44 +48,15 @@ def read_labelled(folder: Path, networks: Networks, report: Callable[[str], None
     """A photo that cannot be used is reported and left out. A fault in the annotations stops the reading."""
     if not folder.is_dir():
         raise SetupError(f"{folder} is not a folder. If it is a zip, unpack it first.")
-    cases = [case for case in find_cases([folder], Limits()).cases if case.photo and not _is_mask(case)]
-    annotations = dict(_matched(read_annotations(folder), cases))
+    cases = [case for case in find_cases([folder], Limits()).cases if case.photo and not is_mask(case.photo.name)]
+    annotations = matched(read_annotations(folder), [case.photo.name for case in cases if case.photo])
     found = []
     for case in cases:
         try:
-            found.append(_labelled(case, annotations.get(case.name), networks))
+            found.append(_labelled(case, annotations.get(case.photo.name) if case.photo else None, networks))
         except Refusal as refusal:
             report(f"Left out {case.name}: {refusal}")
     return list({photo.sha256: photo for photo in found}.values())
-
-
-def _is_mask(case: Case) -> bool:
-    assert case.photo
-    top, *rest = case.photo.name.parts
-    return (
-        bool(rest)
-        and (top.startswith("Segmentation") or part_named(top) is not None)
-        and case.photo.name.suffix.lower() == ".png"
-    )
-
-
-def _matched(annotations: list[Annotation], cases: list[Case]) -> Iterator[tuple[str, Annotation]]:
-    by_ending: dict[str, list[Case]] = {}
-    for case, path in ((case, case.photo.name) for case in cases if case.photo):
-        for start in range(len(path.parts)):
-            ending = member_path("/".join(path.parts[start:]))
-            for spelling in (ending, ending.with_suffix("")):
-                by_ending.setdefault(str(spelling).casefold(), []).append(case)
-    merged: dict[str, Annotation] = {}
-    for annotation in annotations:
-        photos = by_ending.get(str(member_path(annotation.photo)).casefold(), [])
-        if len(photos) != 1:
-            cause = "could be any of several photos" if photos else "is not in the folder. Export with 'Save images' on"
-            raise SetupError(f"{annotation.photo} is annotated, but {cause}.")
-        if (first := merged.setdefault(photos[0].name, annotation)) is not annotation:  # cavity and cusps as two tasks
-            for part, shapes in annotation.shapes.items():
-                first.shapes[part] += shapes
-    yield from merged.items()
 
 
 def _labelled(case: Case, annotation: Annotation | None, networks: Networks) -> Labelled:
@@ -112,9 +81,8 @@ def _labelled(case: Case, annotation: Annotation | None, networks: Networks) -> 
     else:
         covers, mm_per_px = _projected(case, pixels, silhouette, networks)
     digest = hashlib.sha256(data).hexdigest()
-    return Labelled(
-        case.name, _group(case) or (digest if case.scan else None), digest, pixels, silhouette, covers, mm_per_px
-    )
+    group = case.labels.student or own_folder(case.photo.name) or (digest if case.scan else None)
+    return Labelled(case.name, group, digest, pixels, silhouette, covers, mm_per_px)
 
 
 def _projected(
@@ -139,10 +107,3 @@ def _projected(
 
 def _bytes(mask: Mask) -> Pixels:
     return np.asarray(mask.astype(np.uint8) * 255)
-
-
-def _group(case: Case) -> str | None:
-    """The manifest's student, or else the photo's own sub-folder."""
-    assert case.photo
-    folder = PurePosixPath(*(part for part in case.photo.name.parent.parts if part.lower() not in EXPORT_FOLDERS))
-    return case.labels.student or (str(folder) if folder.parts else None)

@@ -1,22 +1,28 @@
-"""The photo networks, behind one small interface."""
+"""A set of networks, behind one small interface."""
 
-import os
+from collections.abc import Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from prepgrade.domain.arrays import Floats, Pixels
+from prepgrade.domain.reasons import SetupError
 from prepgrade.domain.result import Version
 from prepgrade.inference.repository import (
-    NetworkName,
+    ARCH_NETWORKS,
+    PHOTO_NETWORKS,
     combined_version,
     file_digest,
     model_files,
+    notes_of,
+    open_session,
     read_records,
     shipped_repository,
 )
+
+_session = cache(open_session)
 
 
 class Networks(Protocol):
@@ -26,16 +32,22 @@ class Networks(Protocol):
     @property
     def version(self) -> Version: ...
 
-    def probability(self, name: NetworkName, images: Pixels) -> Floats:
-        """From (n, side, side, 3) RGB to each pixel's (n, side, side) probability."""
+    def notes(self, name: str) -> Mapping[str, str]: ...
+
+    def probability(self, name: str, images: Pixels) -> Floats:
+        """From (n, ..., channels) uint8 images to the network's answer for each."""
 
 
 class OnnxNetworks:
-    """Runs on one core, so that a batch is shared out by case and every run gives the same numbers."""
-
-    def __init__(self, repository: Path | None = None, suffix: str = "") -> None:
+    def __init__(
+        self,
+        repository: Path | None = None,
+        suffix: str = "",
+        names: Sequence[str] = PHOTO_NETWORKS,
+        numbers: Mapping[str, str] | None = None,
+    ) -> None:
         repository = repository or shipped_repository()
-        self._files = model_files(repository, suffix)
+        self._files = model_files(repository, suffix, names, numbers)
         evaluations = read_records(repository)["evaluations"]
         self.evaluated = bool(evaluations and evaluations.get(self.version.sha256, {}).get("passed"))
 
@@ -43,17 +55,22 @@ class OnnxNetworks:
     def version(self) -> Version:
         return combined_version({name: (file.parent.name, file_digest(file)) for name, file in self._files.items()})
 
-    def probability(self, name: NetworkName, images: Pixels) -> Floats:
+    def notes(self, name: str) -> Mapping[str, str]:
+        return notes_of(_session(self._files[name]))
+
+    def probability(self, name: str, images: Pixels) -> Floats:
         session = _session(self._files[name])
         return np.concatenate([session.run(None, {"image": image[None]})[0] for image in images])
 
 
-@cache
-def _session(file: Path) -> Any:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # students' work stays on the school's machines
-    import onnxruntime
+def networks_in(repository: Path | None, names: Sequence[str]) -> Networks | None:
+    """None if the repository, or else the shipped one, lacks any of them."""
+    try:
+        return OnnxNetworks(repository, names=names)
+    except SetupError:
+        return None
 
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.log_severity_level = 3
-    return onnxruntime.InferenceSession(file, options, providers=["CPUExecutionProvider"])
+
+@cache
+def shipped_jaw_networks() -> Networks:
+    return OnnxNetworks(names=ARCH_NETWORKS)

@@ -2,24 +2,26 @@
 
 import hashlib
 import json
+import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any
 
 from prepgrade.domain.reasons import SetupError
 from prepgrade.domain.result import Version
 
-NetworkName = Literal["locator", "cavity", "cusps"]
-SIDE_PX: dict[NetworkName, int] = {"locator": 160, "cavity": 256, "cusps": 256}
+PHOTO_NETWORKS, ARCH_NETWORKS = ("locator", "cavity", "cusps"), ("arch", "tooth")
+SIDE_PX = {"locator": 160, "cavity": 256, "cusps": 256}
+MOST_AT_ONCE = 32
 CONFIG = """backend: "onnxruntime"
-max_batch_size: 32
-input [{{ name: "image", data_type: TYPE_UINT8, dims: [{side}, {side}, 3] }}]
-output [{{ name: "probability", data_type: TYPE_FP32, dims: [{side}, {side}] }}]
+max_batch_size: {most}
+input [{{ name: "image", data_type: TYPE_UINT8, dims: {takes} }}]
+output [{{ name: "probability", data_type: TYPE_FP32, dims: {gives} }}]
 dynamic_batching {{ }}
-version_policy {{ latest {{ num_versions: 2 }} }}
+version_policy {{ all {{ }} }}
 """
-DIGEST = 'parameters {{ key: "sha256_{number}" value {{ string_value: "{digest}" }} }}\n'
+PARAMETER = 'parameters {{ key: "{}" value {{ string_value: "{}" }} }}\n'
 RECORDS = "records.json"
 
 
@@ -37,28 +39,36 @@ def versions_of(folder: Path) -> list[Path]:
     return sorted(files, key=lambda file: int(file.parent.name))
 
 
-def model_files(repository: Path, suffix: str = "") -> dict[NetworkName, Path]:
-    """The newest version of each network. Where institutions share a repository, each has its own suffix."""
+def model_files(
+    repository: Path, suffix: str = "", names: Sequence[str] = PHOTO_NETWORKS, numbers: Mapping[str, str] | None = None
+) -> dict[str, Path]:
+    """The newest version of each network, or that of its `numbers`. An institution's own have its suffix."""
     files = {}
-    for name in get_args(NetworkName):
-        if not (versions := versions_of(repository / f"{name}{suffix}")):
-            raise SetupError(f"{repository} has no {name}/1/model.onnx. `prepgrade train` writes such a folder.")
+    for name in names:
+        number, versions = (numbers or {}).get(name), versions_of(repository / f"{name}{suffix}")
+        if not (versions := [file for file in versions if number in (None, file.parent.name)]):
+            raise SetupError(
+                f"{repository} has no {name}/{number or 1}/model.onnx. `prepgrade train` writes such a folder."
+            )
         files[name] = versions[-1]
     return files
 
 
-def add_version(repository: Path, name: NetworkName, model: bytes, suffix: str = "") -> Path:
+def add_version(repository: Path, name: str, model: bytes, suffix: str = "") -> Path:
     """No version is ever overwritten, and weights that are the newest already make no new one."""
     folder = repository / f"{name}{suffix}"
     versions = versions_of(folder)
     if not versions or versions[-1].read_bytes() != model:
         versions.append(folder / str(int(versions[-1].parent.name) + 1 if versions else 1) / "model.onnx")
     digests = [file_digest(file) for file in versions[:-1]] + [hashlib.sha256(model).hexdigest()]
-    lines = (
-        DIGEST.format(number=file.parent.name, digest=digest) for file, digest in zip(versions, digests, strict=True)
-    )
+    parameters = {f"sha256_{file.parent.name}": digest for file, digest in zip(versions, digests, strict=True)}
+    session = open_session(model)
+    takes, gives = session.get_inputs()[0].shape[1:], session.get_outputs()[0].shape[1:]
+    if len(versions) > 1 and open_session(versions[-2]).get_inputs()[0].shape[1:] != takes:
+        raise SetupError(f"{folder} holds a network of another kind, and Triton serves one kind. Use a new folder.")
+    lines = map(PARAMETER.format, *zip(*(parameters | notes_of(session)).items(), strict=True))
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "config.pbtxt").write_text(CONFIG.format(side=SIDE_PX[name]) + "".join(lines))
+    (folder / "config.pbtxt").write_text(CONFIG.format(most=MOST_AT_ONCE, takes=takes, gives=gives) + "".join(lines))
     if not versions[-1].exists():  # a Triton that is watching must never see half a file
         (partial := folder / ".partial").mkdir(exist_ok=True)
         (partial / "model.onnx").write_bytes(model)
@@ -66,8 +76,24 @@ def add_version(repository: Path, name: NetworkName, model: bytes, suffix: str =
     return versions[-1]
 
 
+def open_session(model: Path | bytes) -> Any:
+    """On one core, so that a batch is shared out by case and every run gives the same numbers."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # students' work stays on the school's machines
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+def notes_of(session: Any) -> dict[str, str]:
+    """What training recorded about how the network is to be used."""
+    return dict(session.get_modelmeta().custom_metadata_map)
+
+
 def started_from_shipped(repository: Path) -> Path:
-    for name in get_args(NetworkName):
+    for name in PHOTO_NETWORKS:
         if not versions_of(repository / name):
             shutil.copytree(shipped_repository() / name, repository / name, dirs_exist_ok=True)
     return repository
@@ -77,10 +103,14 @@ def file_digest(file: Path) -> str:
     return hashlib.sha256(file.read_bytes()).hexdigest()
 
 
-def combined_version(numbers_and_digests: Mapping[NetworkName, tuple[str, str]]) -> Version:
+def combined_version(numbers_and_digests: Mapping[str, tuple[str, str]]) -> Version:
     name = ", ".join(f"{name} {number}" for name, (number, _) in numbers_and_digests.items())
     digests = "".join(digest for _, digest in numbers_and_digests.values())
     return Version(name=name, sha256=hashlib.sha256(digests.encode()).hexdigest())
+
+
+def numbers_in(version: Version) -> dict[str, str]:
+    return dict(map(str.split, version.name.split(", ")))
 
 
 def read_records(repository: Path) -> dict[str, Any]:

@@ -1,7 +1,8 @@
-"""The photo networks on a Triton server, which batches the requests of many workers."""
+"""Networks on a Triton server, which batches the requests of many workers."""
 
+from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any, get_args
+from typing import Any
 
 import numpy as np
 from tritonclient import grpc
@@ -9,7 +10,7 @@ from tritonclient.utils import InferenceServerException
 
 from prepgrade.domain.arrays import Floats, Pixels
 from prepgrade.domain.result import Version
-from prepgrade.inference.repository import NetworkName, combined_version
+from prepgrade.inference.repository import MOST_AT_ONCE, PHOTO_NETWORKS, combined_version
 
 TIMEOUT_S = 30
 # gRPC's own wait between attempts grows to two minutes, long after a restarted server is back.
@@ -21,21 +22,36 @@ CHANNEL = [
 
 
 class TritonNetworks:
-    """Keeps to the versions that were newest when it was made. Raises ConnectionError if Triton cannot serve them."""
+    """Keeps to the `numbers`, or to those that were newest when it was made. An outage is a ConnectionError."""
 
-    def __init__(self, address: str, suffix: str = "") -> None:
+    def __init__(
+        self,
+        address: str,
+        suffix: str = "",
+        names: Sequence[str] = PHOTO_NETWORKS,
+        numbers: Mapping[str, str] | None = None,
+    ) -> None:
         self._client, self._suffix, self.evaluated = _client(address), suffix, False
-        self._served: dict[NetworkName, tuple[str, str]] = {}
-        for name in get_args(NetworkName):
-            number = max(self._call("get_model_metadata", name).versions, key=int)
+        self._served: dict[str, tuple[str, str]] = {}
+        self._notes: dict[str, dict[str, str]] = {}
+        for name in names:
+            number = (numbers or {}).get(name) or max(self._call("get_model_metadata", name).versions, key=int)
             parameters = self._call("get_model_config", name, number).config.parameters
-            self._served[name] = number, parameters[f"sha256_{number}"].string_value
+            self._notes[name] = {key: value.string_value for key, value in parameters.items()}
+            self._served[name] = number, self._notes[name][f"sha256_{number}"]
 
     @property
     def version(self) -> Version:
         return combined_version(self._served)
 
-    def probability(self, name: NetworkName, images: Pixels) -> Floats:
+    def notes(self, name: str) -> Mapping[str, str]:
+        return self._notes[name]
+
+    def probability(self, name: str, images: Pixels) -> Floats:
+        starts = range(0, len(images), MOST_AT_ONCE)
+        return np.concatenate([self._infer(name, images[start : start + MOST_AT_ONCE]) for start in starts])
+
+    def _infer(self, name: str, images: Pixels) -> Floats:
         tensor = grpc.InferInput("image", images.shape, "UINT8").set_data_from_numpy(images)
         return np.asarray(self._call("infer", name, [tensor], self._served[name][0]).as_numpy("probability"))
 

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
@@ -27,6 +27,13 @@ class Case:
     scan: Source | None = None
     labels: Labels = field(default_factory=Labels)
     fault: Reason | None = None
+
+    def read_only_file(self, limits: Limits) -> bytes:
+        if self.fault:
+            raise Refusal(self.fault.code, self.fault.message)
+        source = self.photo or self.scan
+        assert source
+        return source.read(limits)
 
 
 @dataclass
@@ -56,6 +63,20 @@ def find_cases(paths: Sequence[Path], limits: Limits, open_zips: bool = True) ->
     unlisted = [source for source in sources if source.medium and source.location not in taken]
     entries_for_all = listed + [(Entry("", str(source.name), None, Labels()), source) for source in unlisted]
     batch.cases = _named_apart([*batch.cases, *_grouped(entries_for_all)])
+    return batch
+
+
+def find_files(paths: Sequence[Path], is_wanted: Callable[[str], bool], limits: Limits, out: Path) -> Batch:
+    """A case for each file. One that is named outright is tried whatever its name; what is in `out` is not."""
+    batch, given, out = Batch(), {path.absolute() for path in paths}, out.absolute()
+    for source in {one.location: one for path in paths for one in _sources(path, limits, batch, True)}.values():
+        if source.member is None and source.file in given:
+            batch.cases.append(Case(source.name.stem, scan=source))
+        elif not is_wanted(source.name.name):
+            batch.skipped.append(str(source.name))
+        elif not (source.file.is_relative_to(out) and (source.file.parent / "result.json").exists()):
+            batch.cases.append(Case(str(source.name.with_suffix("")), scan=source))
+    batch.cases = _named_apart(batch.cases)
     return batch
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from prepgrade.domain.arrays import Floats
 from prepgrade.domain.observation import Wall
 from prepgrade.domain.reasons import Refusal
-from prepgrade.domain.scan import Scan
+from prepgrade.domain.scan import MM_PER_UNIT, Scan
 from prepgrade.geometry.outline import area, distances_to
 from prepgrade.mesh.cavity import rough_outlines
 from prepgrade.mesh.crown import Crown, find_crown, settled
@@ -16,8 +16,6 @@ from prepgrade.mesh.hollows import find_hollows
 from prepgrade.mesh.margin import trace_wall
 from prepgrade.mesh.surface import Surface
 
-# Millimetres, centimetres, inches, metres and microns.
-MM_PER_UNIT = (1.0, 10.0, 25.4, 1000.0, 0.001)
 LEAST_SCAN_MM, GREATEST_SCAN_MM = 6.0, 130.0
 SAME_TOOTH_MM = 6.0
 SIDE_BY_SIDE = np.cos(np.radians(38))

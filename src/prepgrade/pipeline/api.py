@@ -40,12 +40,13 @@ class Options:
     def grader(self) -> Grader:
         networks = OnnxNetworks(Path(self.models) if self.models else None)
         files = [self.reference] if isinstance(self.reference, str | Path) else self.reference
+        tooth = None if self.tooth is None else parse_tooth(str(self.tooth))
+        uncut = self._read(self.unprepared, "unprepared tooth") if self.unprepared else None
         standard = Standard(
             load_rubric(self.rubric),
-            tuple(read_reference(*self._read(file, "reference"), networks, self.limits) for file in files),
-            read_unprepared(*self._read(self.unprepared, "unprepared tooth"), self.limits) if self.unprepared else None,
+            tuple(read_reference(*self._read(file, "reference"), networks, self.limits, tooth) for file in files),
+            read_unprepared(*uncut, self.limits, tooth) if uncut else None,
         )
-        tooth = None if self.tooth is None else parse_tooth(str(self.tooth))
         calibration = read_calibration(Path(self.calibration)) if self.calibration else None
         labels = Labels(tooth=tooth, mm_per_px=checked_scale(self.mm_per_px), calibration=calibration)
         out = None if self.out is None else prepare_folder(Path(self.out))

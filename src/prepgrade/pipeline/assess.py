@@ -12,6 +12,7 @@ from prepgrade.domain.labels import Labels
 from prepgrade.domain.observation import PhotoObservation
 from prepgrade.domain.reasons import Reason
 from prepgrade.domain.result import Measurements, Result, Uncertainty, Version, Versions
+from prepgrade.domain.tooth_number import parse_tooth
 from prepgrade.examination.examine import Examination, examine
 from prepgrade.geometry.crop import transformed
 from prepgrade.pipeline.branches import PhotoBranch, ScanBranch
@@ -32,8 +33,13 @@ def assess(
 ) -> Subject:
     rubric, unprepared = standard.rubric, standard.unprepared
     seen_photo, seen_scan = photo.seen if photo else None, scan.seen if scan else None
+    in_jaw, slips = parse_tooth(str(scan.tooth)) if scan and scan.tooth else None, []
+    if in_jaw and labels.tooth not in (None, in_jaw):
+        slips = [Reason("other_tooth", f"Tooth {in_jaw} of the jaw was measured, not {labels.tooth}. Grade it again.")]
+    labels = replace(labels, tooth=labels.tooth or in_jaw)
     versions = Versions(
         prepgrade=VERSION,
+        jaw_model=scan.model if scan else None,
         photo=photo.file if photo else None,
         scan=scan.file if scan else None,
         model=photo.model if photo else None,
@@ -57,7 +63,7 @@ def assess(
     uncertainty = photo_uncertainty(found, shown.margin_error_mm, rubric) if shown and one.basis == "photo" else None
     result = Result(
         **_identity(name, labels),
-        **_marks(found, rubric, [*one.doubts, *found.doubts], uncertainty),
+        **_marks(found, rubric, [*slips, *one.doubts, *found.doubts], uncertainty),
         basis=one.basis,
         practice_estimate=one.basis == "photo" and not (photo and photo.evaluated),
         uncertainty=uncertainty,

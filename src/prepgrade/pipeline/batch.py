@@ -51,20 +51,20 @@ class Grader:
             log.exception("Failed on %s", case.name)
             return self.give_up(case)
         if self.out:
-            write_case(self.out, subject.result, files)
+            write_case(self.out / case.name, files)
         return subject.result
 
     def give_up(self, case: Case) -> Result:
         subject = self._refused(case, UNEXPECTED)
         if self.out:
-            write_case(self.out, subject.result, artefacts(subject))
+            write_case(self.out / case.name, artefacts(subject))
         return subject.result
 
     def _refused(self, case: Case, reason: Reason) -> Subject:
         return refused(case.name, case.labels.filled_from(self.labels), reason, self.standard.rubric)
 
     def _assess(self, case: Case) -> Subject:
-        photo = scan = None
+        photo, scan, labels = None, None, case.labels.filled_from(self.labels)
         try:
             if case.photo:
                 photo = photo_branch(case.photo.name.name, case.photo.read(self.limits), self.networks, self.limits)
@@ -72,10 +72,10 @@ class Grader:
             photo = PhotoBranch(refusal.reason)
         try:
             if case.scan:
-                scan = scan_branch(case.scan.name.name, case.scan.read(self.limits), self.limits)
+                scan = scan_branch(case.scan.name.name, case.scan.read(self.limits), self.limits, labels.tooth)
         except Refusal as refusal:
             scan = ScanBranch(refusal.reason)
-        return assess(case.name, case.labels.filled_from(self.labels), photo, scan, self.standard)
+        return assess(case.name, labels, photo, scan, self.standard)
 
 
 def grade_cases(cases: Sequence[Case], grader: Grader, jobs: int) -> Iterator[Result]:

@@ -1,16 +1,18 @@
 """The two branches: a file's bytes to what it shows, or to the reason why it shows nothing."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from prepgrade.domain.observation import PhotoObservation, ScanObservation
 from prepgrade.domain.reasons import Reason, Refusal
 from prepgrade.domain.result import Version
-from prepgrade.inference.networks import Networks
+from prepgrade.domain.tooth_number import ToothNumber
+from prepgrade.inference.networks import Networks, shipped_jaw_networks
 from prepgrade.inputs.limits import Limits
 from prepgrade.inputs.photos import Photo
 from prepgrade.inputs.scans import read_scan
-from prepgrade.mesh.observe import observe_scan
+from prepgrade.pipeline.jaws import choose_tooth
 from prepgrade.segmentation.observe import observe_photo
 
 
@@ -24,8 +26,12 @@ class PhotoBranch:
 
 @dataclass(frozen=True)
 class ScanBranch:
+    """`tooth` and `model` are set if it was taken from a jaw."""
+
     seen: ScanObservation | Reason
     file: Version | None = None
+    tooth: int | None = None
+    model: Version | None = None
 
 
 def file_version(name: str, data: bytes) -> Version:
@@ -41,8 +47,15 @@ def photo_branch(name: str, data: bytes, networks: Networks, limits: Limits) -> 
     return PhotoBranch(seen, file_version(name, data), networks.version, networks.evaluated)
 
 
-def scan_branch(name: str, data: bytes, limits: Limits) -> ScanBranch:
+def scan_branch(
+    name: str,
+    data: bytes,
+    limits: Limits,
+    tooth: ToothNumber | None = None,
+    networks: Callable[[], Networks] = shipped_jaw_networks,
+) -> ScanBranch:
     try:
-        return ScanBranch(observe_scan(read_scan(data, limits)), file_version(name, data))
+        chosen = choose_tooth(read_scan(data, limits), tooth, networks)
+        return ScanBranch(chosen.seen, file_version(name, data), chosen.fdi, chosen.model)
     except Refusal as refusal:
         return ScanBranch(refusal.reason, file_version(name, data))

@@ -12,14 +12,15 @@ from prepgrade.domain.observation import Observation, ScanObservation
 from prepgrade.domain.reasons import Refusal, SetupError
 from prepgrade.domain.reference import Reference
 from prepgrade.domain.result import Version
+from prepgrade.domain.tooth_number import ToothNumber
 from prepgrade.geometry.outline import level_curves, mean_width, overall_axis, resampled, without_specks
-from prepgrade.inference.networks import Networks
+from prepgrade.inference.networks import Networks, shipped_jaw_networks
 from prepgrade.inputs.limits import Limits
 from prepgrade.inputs.photos import Photo
 from prepgrade.inputs.scans import read_scan
 from prepgrade.inputs.sources import medium_of
-from prepgrade.mesh.observe import observe_scan, observe_tooth
 from prepgrade.pipeline.branches import file_version
+from prepgrade.pipeline.jaws import choose_tooth
 from prepgrade.scoring.rubric import Rubric
 from prepgrade.segmentation.observe import observe_photo
 
@@ -52,13 +53,15 @@ class Standard:
         return self.stated_crown_mm or (float(np.mean(widths)) if widths else None)
 
 
-def read_reference(name: str, data: bytes, networks: Networks, limits: Limits) -> Reference:
+def read_reference(
+    name: str, data: bytes, networks: Networks, limits: Limits, tooth: ToothNumber | None = None
+) -> Reference:
     """From a scan, a photo or a black and white mask."""
     version = file_version(name, data)
     seen: Observation
     with unusable_as("reference", name):
         if medium_of(name) == "scan":
-            seen = observe_scan(read_scan(data, limits))
+            seen = choose_tooth(read_scan(data, limits), tooth, shipped_jaw_networks).seen
         elif outlines := _mask_outlines(photo := Photo(data, limits)):
             return Reference(version.name, version.sha256, tuple(outlines))
         else:
@@ -69,9 +72,9 @@ def read_reference(name: str, data: bytes, networks: Networks, limits: Limits) -
     return Reference(version.name, version.sha256, seen.outlines, mean_width(seen.silhouette), scan)
 
 
-def read_unprepared(name: str, data: bytes, limits: Limits) -> Unprepared:
+def read_unprepared(name: str, data: bytes, limits: Limits, number: ToothNumber | None = None) -> Unprepared:
     with unusable_as("unprepared tooth", name):
-        tooth = observe_tooth(read_scan(data, limits))
+        tooth = choose_tooth(read_scan(data, limits), number, shipped_jaw_networks, uncut=True).seen
         if tooth.outlines:
             raise Refusal("already_cut", "It has a cavity. Scan a tooth that has not been cut.")
     return Unprepared(tooth, file_version(name, data))

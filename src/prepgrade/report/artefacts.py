@@ -10,9 +10,10 @@ from prepgrade.examination.examine import Examination
 from prepgrade.examination.floor import box_cells
 from prepgrade.geometry.outline import filled
 from prepgrade.report.page import report_html
+from prepgrade.report.plan_view import PlanView
 from prepgrade.report.subject import Subject
 
-ARTEFACT_NAMES = ("report.html", "cavity_mask.png", "depth_vertices.csv", "result.json")
+THUMBNAIL_CELL_MM = 0.09
 
 
 def artefacts(subject: Subject, depth_csv: bool = False) -> dict[str, bytes]:
@@ -23,6 +24,15 @@ def artefacts(subject: Subject, depth_csv: bool = False) -> dict[str, bytes]:
     if depth_csv and found and isinstance(found.tooth, ScanObservation):
         files["depth_vertices.csv"] = _depth_csv(found, found.tooth, subject.rubric.depth.box_margin_mm)
     return files | {"result.json": subject.result.model_dump_json(indent=2).encode() + b"\n"}
+
+
+def thumbnail(subject: Subject, found: Examination) -> bytes:
+    """A JPEG of the crown with its outline."""
+    plan = PlanView(found, THUMBNAIL_CELL_MM)
+    picture = plan.plain(subject.photo, subject.photo_to_plan)
+    outlines = [np.round(plan.to_pixels(cut.outline) * 16).astype(np.int32) for cut in found.cuts]
+    cv2.polylines(picture, outlines, True, (184, 64, 12), 2, cv2.LINE_AA, 4)
+    return cv2.imencode(".jpg", picture[..., ::-1])[1].tobytes()
 
 
 def mask_png(photo: PhotoObservation) -> bytes:

@@ -7,10 +7,11 @@ from pydantic import ValidationError
 
 from prepgrade.domain.reasons import SetupError
 from prepgrade.domain.result import Result
-from prepgrade.report.artefacts import ARTEFACT_NAMES
 from prepgrade.report.summary import summary_csv
 
 EARLIER = "earlier"
+WRITTEN: tuple[str, ...] = ("result.json", "report.html", "cavity_mask.png", "depth_vertices.csv")
+WRITTEN += ("labels.json", "arch.ply", "tooth-[1-4][1-8].stl", "overlay.jpg", "caries_mask.png")
 
 
 def prepare_folder(out: Path) -> Path:
@@ -26,17 +27,15 @@ def prepare_folder(out: Path) -> Path:
     return out
 
 
-def write_case(out: Path, result: Result, files: Mapping[str, bytes]) -> None:
+def write_case(folder: Path, files: Mapping[str, bytes]) -> None:
     """A different result that has this name already moves to `earlier/1`, `earlier/2` and so on."""
-    folder = out / result.case
     folder.mkdir(parents=True, exist_ok=True)
-    standing = folder / "result.json"
-    if standing.exists() and standing.read_bytes() != files["result.json"]:
+    standing = [folder / name for name in ("result.json", "labels.json")]  # the second is corrected by hand
+    if any(file.exists() and file.read_bytes() != files.get(file.name) for file in standing):
         numbers = [int(kept.name) for kept in folder.glob(f"{EARLIER}/*") if kept.name.isdigit()]
         (keep := folder / EARLIER / str(max(numbers, default=0) + 1)).mkdir(parents=True)
-        for name in ARTEFACT_NAMES:
-            if (folder / name).exists():
-                (folder / name).rename(keep / name)
+        for file in [file for pattern in WRITTEN for file in folder.glob(pattern)]:
+            file.rename(keep / file.name)
     for name, data in files.items():
         _write_whole(folder / name, data)
 

@@ -12,7 +12,7 @@ from prepgrade.domain.observation import ScanObservation
 from prepgrade.examination.examine import Examination
 from prepgrade.report.colours import depth_ramp, deviation_ramp
 from prepgrade.report.model_view import model_view
-from prepgrade.report.plan_view import PlanView
+from prepgrade.report.plan_view import PlanView, jpeg_url
 from prepgrade.report.sections import sections
 from prepgrade.report.subject import Subject
 
@@ -46,7 +46,7 @@ def _figures(subject: Subject, found: Examination) -> dict[str, Any]:
         if found.deviation:
             figures["pictures"]["deviation"] = plan.deviation_map(found.deviation, deviation_ramp(rubric))
         figures |= {"sections": sections(found, scan), "model": model_view(found, scan, rubric)}
-    return figures
+    return figures | {"pictures": {name: jpeg_url(pixels) for name, pixels in figures["pictures"].items()}}
 
 
 @cache

@@ -16,7 +16,6 @@ from prepgrade.geometry.crop import transformed
 from prepgrade.geometry.outline import filled
 from prepgrade.report.colours import TOOTH, Ramp
 
-CELL_MM = 0.03
 BORDER_MM = 0.7
 PAPER = (246, 245, 241)
 
@@ -33,12 +32,13 @@ def jpeg_url(pixels: Pixels) -> str:
 @dataclass(frozen=True)
 class PlanView:
     found: Examination
+    cell_mm: float = 0.03
 
     @cached_property
     def box(self) -> tuple[float, float, float]:
         """Left, top and side of the square that is shown."""
         edge = self.found.axis.to_frame(self.found.tooth.silhouette)
-        side = round(float(np.ptp(edge, axis=0).max() + 2 * BORDER_MM) / CELL_MM) * CELL_MM
+        side = round(float(np.ptp(edge, axis=0).max() + 2 * BORDER_MM) / self.cell_mm) * self.cell_mm
         left, top = ((edge.min(axis=0) + edge.max(axis=0) - side) / 2).round(2).tolist()
         return left, top, round(side, 2)
 
@@ -48,24 +48,33 @@ class PlanView:
     def path(self, points: Floats, closed: bool = True) -> str:
         return svg_path(self.found.axis.to_frame(points[:: max(1, len(points) // 200)]), closed)
 
-    def photo(self, photo: PhotoObservation, photo_to_plan: Floats) -> str:
+    def photo(self, photo: PhotoObservation, photo_to_plan: Floats) -> Pixels:
         to_plan = photo_to_plan @ np.vstack([photo.picture_to_photo, [0, 0, 1]])
         places = transformed(self._points, cv2.invertAffineTransform(to_plan)).astype(np.float32)
-        return jpeg_url(
-            cv2.remap(photo.picture, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+        return cv2.remap(
+            photo.picture, places[..., 0], places[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
 
-    def relief(self) -> str:
+    def plain(self, photo: PhotoObservation | None, photo_to_plan: Floats | None) -> Pixels:
+        """Of whichever was measured."""
+        if photo is None or photo_to_plan is None or isinstance(self.found.tooth, ScanObservation):
+            return self.relief()
+        return self.photo(photo, photo_to_plan)
+
+    def to_pixels(self, points: Floats) -> Floats:
+        return np.asarray((self.found.axis.to_frame(points) - self.box[:2]) / self.cell_mm - 0.5)
+
+    def relief(self) -> Pixels:
         return self._lit(np.full((*self._heights.shape, 3), TOOTH, np.uint8))
 
-    def depth_map(self, ramp: Ramp) -> str:
+    def depth_map(self, ramp: Ramp) -> Pixels:
         colours = np.full((*self._heights.shape, 3), TOOTH, np.uint8)
         for cut in self.found.cuts:
             inside = self._inside(cut.outline)
             colours[inside] = ramp(cut.datum_mm - self._heights[inside])
         return self._lit(colours)
 
-    def deviation_map(self, deviation: Deviation, ramp: Ramp) -> str:
+    def deviation_map(self, deviation: Deviation, ramp: Ramp) -> Pixels:
         view = deviation.student.relief
         zone = deviation.zone & np.isfinite(view.heights_mm)
         values = np.full(zone.shape, np.nan)
@@ -76,7 +85,7 @@ class PlanView:
     @cached_property
     def _points(self) -> Floats:
         left, top, side = self.box
-        steps = (np.arange(round(side / CELL_MM)) + 0.5) * CELL_MM
+        steps = (np.arange(round(side / self.cell_mm)) + 0.5) * self.cell_mm
         return self.found.axis.from_frame(np.dstack(np.meshgrid(left + steps, top + steps)))
 
     @cached_property
@@ -85,15 +94,15 @@ class PlanView:
         return self.found.tooth.relief.at(self._points)
 
     def _inside(self, outline: Floats) -> Floats:
-        return filled([(self.found.axis.to_frame(outline) - self.box[:2]) / CELL_MM - 0.5], self._heights.shape)
+        return filled([self.to_pixels(outline)], self._heights.shape)
 
     @cached_property
     def _light(self) -> Floats:
         heights = blur(np.nan_to_num(self._heights, nan=-7), 1)
-        down, right = np.gradient(heights, CELL_MM)
+        down, right = np.gradient(heights, self.cell_mm)
         facing = (0.35 * right + 0.45 * down + 0.82) / np.sqrt(1 + down**2 + right**2)
         return np.asarray(np.clip(0.5 + 0.55 * facing, 0.3, 1)[..., None], np.float32)
 
-    def _lit(self, colours: Pixels) -> str:
+    def _lit(self, colours: Pixels) -> Pixels:
         cover = blur(self._inside(self.found.tooth.silhouette), 0.8)[..., None]
-        return jpeg_url((colours * self._light * cover + np.array(PAPER, np.float32) * (1 - cover)).astype(np.uint8))
+        return np.asarray((colours * self._light * cover + np.array(PAPER, np.float32) * (1 - cover)), np.uint8)

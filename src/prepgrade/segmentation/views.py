@@ -8,10 +8,9 @@ import numpy as np
 from prepgrade.domain.arrays import Floats, Pixels
 from prepgrade.geometry.crop import Crop
 from prepgrade.inference.networks import Networks
-from prepgrade.inference.repository import NetworkName
 
 
-def probabilities(pixels: Pixels, crops: Sequence[Crop], name: NetworkName, networks: Networks) -> Floats:
+def probabilities(pixels: Pixels, crops: Sequence[Crop], name: str, networks: Networks) -> Floats:
     return networks.probability(name, np.stack([crop.take(pixels) for crop in crops]))
 
 

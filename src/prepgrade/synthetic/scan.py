@@ -10,6 +10,7 @@ from prepgrade.domain.height_map import blur
 from prepgrade.domain.scan import Scan
 from prepgrade.synthetic.cavity import Cavity
 from prepgrade.synthetic.crown import BLANK, CELL_MM, REACH_MM, Crown
+from prepgrade.synthetic.solids import rounded_intersection
 
 CROWN_HEIGHT_MM = 6.5
 SCANNER_ROUNDING_MM = 0.08
@@ -20,10 +21,10 @@ def tooth_scan(crown: Crown, cavity: Cavity | None = None, voxel_mm: float = 0.1
     steps = np.arange(-REACH_MM, REACH_MM - CELL_MM, voxel_mm, dtype=np.float32)
     points = np.dstack(np.meshgrid(steps, steps))
     z = np.arange(-CROWN_HEIGHT_MM, 1.0, voxel_mm, dtype=np.float32)[:, None, None]
-    solid = _uncut(crown, points, z)
+    solid = uncut_solid(crown, points, z)
     if cavity:
         rounding = max(SCANNER_ROUNDING_MM, cavity.plan.margin_rounding_mm)
-        solid = _rounded_intersection(solid, -_cut(crown, cavity, points, z), rounding)
+        solid = rounded_intersection(solid, -_cut(crown, cavity, points, z), rounding)
     cells, faces, _, _ = marching_cubes(solid, 0, spacing=(voxel_mm,) * 3, allow_degenerate=False)
     return Scan((cells[:, ::-1] - [REACH_MM, REACH_MM, CROWN_HEIGHT_MM]) * [1, -1, 1], faces)
 
@@ -34,7 +35,7 @@ def true_outlines(cavity: Cavity) -> list[Floats]:
     return [BLANK.to_plan(curve[:-1, ::-1]) for curve in curves]
 
 
-def _uncut(crown: Crown, points: Floats, z: Floats) -> Floats:
+def uncut_solid(crown: Crown, points: Floats, z: Floats) -> Floats:
     """About the signed distance to the crown, on a (z, y, x) grid."""
     missing = np.isnan(crown.surface.heights_mm)
     gap, nearest = distance_transform_edt(missing, return_indices=True)
@@ -43,7 +44,7 @@ def _uncut(crown: Crown, points: Floats, z: Floats) -> Floats:
     steepness = np.sqrt(1 + blur(np.hypot(*np.gradient(blur(heights, 1), CELL_MM)) ** 2, 3))
     top, side, scale = (BLANK.with_heights(part).at(points) for part in (heights, outside, steepness))
     neck = 0.15 * np.maximum(-4.5 - z, 0) ** 2
-    return _rounded_intersection((z - top) / scale, side + neck, 0.1)
+    return rounded_intersection((z - top) / scale, side + neck, 0.1)
 
 
 def _cut(crown: Crown, cavity: Cavity, points: Floats, z: Floats) -> Floats:
@@ -53,9 +54,4 @@ def _cut(crown: Crown, cavity: Cavity, points: Floats, z: Floats) -> Floats:
     margin_height = np.nan_to_num(crown.surface.at(points - distance[..., None] * outward), nan=-3)
     wall = distance + np.maximum(margin_height - z, -0.3) * cavity.wall_tangent
     floor = np.nan_to_num(cavity.floor.at(points))
-    return _rounded_intersection(wall, floor - z, cavity.plan.floor_rounding_mm)
-
-
-def _rounded_intersection(first: Floats, second: Floats, radius_mm: float) -> Floats:
-    corner = np.hypot(np.maximum(first + radius_mm, 0), np.maximum(second + radius_mm, 0))
-    return np.asarray(np.minimum(np.maximum(first, second), -radius_mm) + corner)
+    return rounded_intersection(wall, floor - z, cavity.plan.floor_rounding_mm)

@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import onnx
@@ -10,26 +11,33 @@ from onnx.numpy_helper import to_array
 from torch import Tensor, nn
 
 from prepgrade.domain.reasons import SetupError
-from prepgrade.inference.repository import SIDE_PX, NetworkName, add_version
+from prepgrade.inference.repository import add_version
 from prepgrade.training.networks import Architecture, UNet, probability
 
 
 class _Served(nn.Module):
-    def __init__(self, network: UNet) -> None:
+    def __init__(self, network: nn.Module, answer: Callable[[Tensor], Tensor]) -> None:
         super().__init__()
-        self.network = network
+        self.network, self.answer = network, answer
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        return probability(self.network(pixels)).reshape(-1, int(pixels.shape[1]), int(pixels.shape[2]))
+    def forward(self, image: Tensor) -> Tensor:
+        return self.answer(self.network(image))
 
 
-def export(network: UNet, name: NetworkName, repository: Path) -> Path:
-    """Adds a version that maps uint8 RGB to foreground probability."""
-    file = io.BytesIO()
+def export(
+    network: nn.Module,
+    name: str,
+    repository: Path,
+    shape: tuple[int, ...] = (256, 256, 3),
+    answer: Callable[[Tensor], Tensor] = probability,
+    notes: Mapping[str, str] | None = None,
+) -> Path:
+    """Adds a version that maps uint8 images of this shape to `answer` of their logits. `notes` travel with it."""
+    file, served, blank = io.BytesIO(), _Served(network, answer).eval(), torch.zeros(1, *shape, dtype=torch.uint8)
     with warnings.catch_warnings(action="ignore"):  # the tracer warns of fixed sizes, and fixed they are
         torch.onnx.export(
-            _Served(network).eval(),
-            (torch.zeros(1, SIDE_PX[name], SIDE_PX[name], 3, dtype=torch.uint8),),
+            served,
+            (blank,),
             file,  # type: ignore[arg-type]
             input_names=["image"],
             output_names=["probability"],
@@ -37,7 +45,14 @@ def export(network: UNet, name: NetworkName, repository: Path) -> Path:
             opset_version=17,
             dynamo=False,
         )
-    return add_version(repository, name, file.getvalue())
+    model = onnx.load_from_string(file.getvalue())
+    with torch.no_grad():
+        for side, size in zip(
+            model.graph.output[0].type.tensor_type.shape.dim[1:], served(blank).shape[1:], strict=True
+        ):
+            side.dim_value = size
+    onnx.helper.set_model_props(model, dict(notes or {}))
+    return add_version(repository, name, model.SerializeToString())
 
 
 def restored(file: Path, architecture: Architecture) -> UNet:

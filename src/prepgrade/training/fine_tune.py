@@ -3,19 +3,20 @@
 import hashlib
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cv2
 import numpy as np
-import torch
 
 from prepgrade.domain.reasons import SetupError
 from prepgrade.evaluation.labelled import Labelled
 from prepgrade.geometry.outline import enclosing_circle
 from prepgrade.inference.repository import model_files, read_records, write_records
 from prepgrade.training.export import export, restored
-from prepgrade.training.fit import fit
+from prepgrade.training.fit import fit, named
+from prepgrade.training.photo_lessons import PhotoLessons
 from prepgrade.training.recipes import FINE_TUNING, Recipe
 from prepgrade.training.samples import Sample, rendered_samples
 
@@ -31,7 +32,7 @@ def split_by_group(photos: Sequence[Labelled], seed: int) -> tuple[list[Labelled
     if unknown := [photo.name for photo in photos if photo.group is None]:
         raise SetupError(
             f"It is not known whose tooth {unknown[0]} is. Put each student's or tooth's photos in a folder of their "
-            "own, add a manifest with `file` and `student`, or give --one-photo-per-tooth."
+            "own, add a manifest with `file` and `student`, or give --one-each."
         )
     groups = sorted({str(photo.group) for photo in photos})
     if len(groups) < LEAST_GROUPS:
@@ -47,13 +48,10 @@ def fine_tune(
     repository: Path,
     work: Path,
     seed: int,
-    jobs: int,
     epochs: int | None,
     report: Callable[[str], None],
 ) -> list[Path]:
     """Adds a version of each network that the photos have labels for."""
-    torch.set_num_threads(jobs)
-    cv2.setNumThreads(1)
     split_by_group(photos, seed)
     rehearsal, tuned = rendered_samples(work, "close", REHEARSED, seed, [], 1), []
     for part, recipe in FINE_TUNING.items():
@@ -71,9 +69,8 @@ def fine_tune(
         digest = hashlib.sha256(b"".join(inputs)).hexdigest()[:16]
         repeated = training * -(-PHOTOS_PER_EPOCH // len(training)) + rehearsal
         checkpoint = work / f"tuned-{part}-{digest}-seed{seed}x{recipe.epochs}.pt"
-        tuned.append(
-            (fit(recipe, repeated, validation, seed, checkpoint, report, restored(start, recipe.architecture)), recipe)
-        )
+        build, lessons = partial(restored, start, recipe.architecture), PhotoLessons(recipe, repeated, validation)
+        tuned.append((fit(build, recipe, lessons, seed, checkpoint, named(part, report)), recipe))
     records = read_records(repository)
     records["trained_photos"] = sorted({*records["trained_photos"], *(photo.sha256 for photo in photos)})
     records["trained_groups"] = sorted({*records["trained_groups"], *(photo.group_digest for photo in photos)})

@@ -4,12 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import cv2
-import torch
-
 from prepgrade.synthetic.crown import Crown
 from prepgrade.training.export import export
-from prepgrade.training.fit import fit
+from prepgrade.training.fit import fit, named
+from prepgrade.training.photo_lessons import PhotoLessons
 from prepgrade.training.recipes import Recipe
 from prepgrade.training.samples import Framing, rendered_samples
 
@@ -29,8 +27,6 @@ class TrainingRun:
     epochs: int | None = None
 
     def train(self, recipe: Recipe, label: str, report: Callable[[str], None]) -> Path:
-        torch.set_num_threads(self.jobs)
-        cv2.setNumThreads(1)
         recipe = replace(recipe, epochs=self.epochs or recipe.epochs)
         framing: Framing = "wide" if recipe.target == "locator" else "close"
         count = self.photos or recipe.photos
@@ -39,5 +35,6 @@ class TrainingRun:
         held = min(MOST_HELD, count // 16)
         settings = f"seed{self.seed}-real{len(self.real_crowns)}-{count}x{recipe.epochs}"
         checkpoint = self.work / f"{label}-{recipe.target}-{settings}.pt"
-        network = fit(recipe, samples[held:], samples[:held], self.seed, checkpoint, report)
-        return export(network, recipe.target, self.repository)
+        lessons = PhotoLessons(recipe, samples[held:], samples[:held])
+        network = fit(recipe.architecture.build, recipe, lessons, self.seed, checkpoint, named(recipe.target, report))
+        return export(network, recipe.target, self.repository, (recipe.side_px, recipe.side_px, 3))

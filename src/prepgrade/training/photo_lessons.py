@@ -1,7 +1,7 @@
-"""Augmented batches."""
+"""Augmented batches of photos."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -11,10 +11,44 @@ from torch import Tensor
 
 from prepgrade.domain.arrays import Pixels
 from prepgrade.geometry.crop import CROWN_CROP_FACTOR, Crop
+from prepgrade.training.fit import Predict
+from prepgrade.training.networks import probability
 from prepgrade.training.recipes import Recipe
 from prepgrade.training.samples import Sample
 
 LUMA = np.array([0.299, 0.587, 0.114])
+WHOLE_CROP_SHARE = 0.15  # the last part of training sees whole crops, as inference will
+
+
+@dataclass(frozen=True)
+class PhotoLessons:
+    recipe: Recipe
+    training: Sequence[Sample]
+    validation: Sequence[Sample]
+
+    @property
+    def steps_per_epoch(self) -> int:
+        return len(self.training) // self.recipe.batch
+
+    def batches(self, rng: Generator, epoch: int, predict: Predict) -> Iterator[tuple[Tensor, Tensor]]:
+        recipe = self.recipe
+        whole = epoch + 1 > recipe.epochs * (1 - WHOLE_CROP_SHARE)
+        side_px = recipe.side_px if whole else recipe.window_px or recipe.side_px
+        order = rng.permutation(len(self.training))[: self.steps_per_epoch * recipe.batch]
+        for indices in order.reshape(-1, recipe.batch):
+            yield make_batch([self.training[index] for index in indices], recipe, rng, side_px)
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return self.recipe.loss(logits, targets)
+
+    def score(self, predict: Predict) -> float:
+        """The foreground's IoU."""
+        recipe, both, either = self.recipe, 0, 0
+        for start in range(0, len(self.validation), recipe.batch):
+            photos, labels = make_batch(self.validation[start : start + recipe.batch], recipe, None, recipe.side_px)
+            found, wanted = probability(predict(photos)) > 0.5, labels > 0.5
+            both, either = both + int((found & wanted).sum()), either + int((found | wanted).sum())
+        return both / max(either, 1)
 
 
 def make_batch(samples: Sequence[Sample], recipe: Recipe, rng: Generator | None, side_px: int) -> tuple[Tensor, Tensor]:
@@ -26,9 +60,7 @@ def make_batch(samples: Sequence[Sample], recipe: Recipe, rng: Generator | None,
             photo, label = _whole_view(photo, label, rng, side_px)
         else:
             crop = _crown_crop(sample, rng, side_px, side_px / recipe.side_px)
-            if (
-                rng and recipe.shear_deg
-            ):  # with the turns, shifts, zooms, flips and gains, the augmentation of paper 2.7
+            if rng and recipe.shear_deg:  # with the turns, shifts, zooms, flips and gains, as in paper 2.7
                 crop = replace(crop, shear=np.tan(np.radians(rng.uniform(-1, 1) * recipe.shear_deg)))
             photo, label = crop.take(photo), crop.take(label)
         photos.append(_recoloured(photo, rng) if rng else photo)

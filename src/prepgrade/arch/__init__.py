@@ -1,0 +1,1 @@
+"""The teeth of a jaw's scan: where each is, and its number."""

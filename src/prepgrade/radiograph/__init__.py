@@ -1,0 +1,1 @@
+"""Teeth and caries on radiographs, for teaching and research."""
