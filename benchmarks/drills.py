@@ -9,10 +9,11 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from cluster import WORKERS, Cluster
 from install_servers import SERVERS
 from measure import target
 from prepgrade.services.station.client import Client
-from stack import WORKERS, Api, Cluster, OneMachine, until
+from stack import Api, OneMachine, until
 
 from prepgrade.synthetic.examples import write_examples
 
@@ -40,7 +41,11 @@ class Drill:
         time.sleep(1.5)
         if part == "wipe":
             redis = self.stack.environment["PREPGRADE_BROKER_URL"]
-            subprocess.run([SERVERS / "bin/redis-cli", "-u", redis, "flushall"], check=True, capture_output=True)
+            subprocess.run(
+                [SERVERS / "bin/redis-cli", "-u", redis.replace("//:", "//default:"), "flushall"],
+                check=True,
+                capture_output=True,
+            )
         else:
             self.stack.kill(part)
             time.sleep(DOWN_S)

@@ -8,9 +8,10 @@ import time
 import zipfile
 
 import psutil
+from cluster import Cluster
 from grading import scan_file, twelve_megapixel_photo
 from measure import note, target
-from stack import PREPGRADE, Api, Cluster, until
+from stack import PREPGRADE, Api, until
 
 CASES, LARGE_BATCH = 120, 1000
 

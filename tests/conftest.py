@@ -14,3 +14,8 @@ def examples(tmp_path_factory):
     folder = tmp_path_factory.mktemp("examples")
     write_examples(folder)
     return folder
+
+
+@pytest.fixture
+def teeth(examples):
+    return {file.name: file for file in examples.rglob("*.*")}

@@ -1,9 +1,11 @@
-"""Install Redis, PostgreSQL, MinIO and Triton under .tools, for the tests, the drills and the benchmarks."""
+"""Installs the real servers under .tools. With `deploy`, also what checks the manifests."""
 
 import asyncio
+import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from rattler import VirtualPackage, install, solve
@@ -11,6 +13,8 @@ from rattler import VirtualPackage, install, solve
 TOOLS = Path(__file__).parents[1] / ".tools"
 SERVERS, TRITON_ENV, TRITON_DIST = TOOLS / "servers", TOOLS / "triton-env", TOOLS / "triton-dist"
 TRITON = TRITON_DIST / "pytriton" / "tritonserver"
+PROVIDER = TOOLS / "provider" / "bin" / "oidc-provider-mock"
+KUBERNETES, PROMETHEUS = TOOLS / "kubernetes", TOOLS / "prometheus"
 
 
 async def from_conda_forge(prefix, *packages):
@@ -34,15 +38,50 @@ def install_triton():
     shutil.copy(Path(__file__).with_name("triton_backend.py"), TRITON / "backends" / "onnxruntime" / "model.py")
 
 
+def install_provider():
+    """An OpenID Connect provider. It needs an older Authlib than the gateway has."""
+    subprocess.run([sys.executable, "-m", "venv", PROVIDER.parents[1]], check=True)
+    pip = [PROVIDER.with_name("pip"), "install", "--quiet"]
+    subprocess.run([*pip, "oidc-provider-mock==0.3.4", "authlib<1.7"], check=True)
+
+
+def apt(*arguments, cwd=None):
+    if os.geteuid() == 0:
+        subprocess.run(["apt-get", "update", "-qq"], check=False)
+    subprocess.run(["apt-get", "-qq", "--yes", *arguments], check=True, cwd=cwd, stdout=subprocess.DEVNULL)
+
+
+def install_chromium():
+    """Debian's where we may install it, as in a container; otherwise Playwright's own."""
+    if os.geteuid() == 0 and shutil.which("apt-get"):
+        with suppress(subprocess.CalledProcessError):
+            apt("install", "--no-install-recommends", "chromium")
+    if not shutil.which("chromium"):
+        subprocess.run([sys.executable, "-m", "playwright", "install", "--only-shell", "chromium"], check=True)
+
+
+def install_kubernetes():
+    asyncio.run(from_conda_forge(KUBERNETES, "kubernetes-server", "kubernetes-client", "etcd", "docker-compose"))
+
+
+def install_prometheus():
+    """conda-forge's has no promtool."""
+    PROMETHEUS.mkdir(parents=True, exist_ok=True)
+    apt("download", "prometheus", cwd=PROMETHEUS)
+    subprocess.run(["dpkg", "-x", next(PROMETHEUS.glob("*.deb")), PROMETHEUS], check=True)
+
+
 WANTED = {
     SERVERS / "bin" / "postgres": install_stores,
     TRITON / "backends" / "onnxruntime" / "model.py": install_triton,
 }
+FOR_PAGES = {Path(shutil.which("chromium") or TOOLS / "chromium"): install_chromium, PROVIDER: install_provider}
+FOR_DEPLOY = {KUBERNETES / "bin" / "kubectl": install_kubernetes, PROMETHEUS / "usr/bin/promtool": install_prometheus}
 
 if __name__ == "__main__":
-    for proof, installer in WANTED.items():
+    for proof, installer in (WANTED | (FOR_DEPLOY if "deploy" in sys.argv else FOR_PAGES)).items():
         try:
             if not proof.exists():
                 installer()
         except Exception as fault:
-            print(f"{installer.__name__} failed, so the cluster's tests will skip: {fault}", file=sys.stderr)
+            print(f"{installer.__name__} failed, so the tests that need it will skip: {fault}", file=sys.stderr)

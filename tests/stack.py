@@ -1,4 +1,4 @@
-"""The service as real processes on loopback: on one machine, or as a cluster with its own servers."""
+"""The service as real processes on loopback: on one machine, and what both modes share."""
 
 import os
 import secrets
@@ -14,13 +14,9 @@ from pathlib import Path
 
 import httpx
 import psutil
-from install_servers import SERVERS, TRITON, TRITON_ENV, WANTED
-
-from prepgrade.inference.repository import shipped_repository
+import pytest
 
 PREPGRADE = [sys.executable, "-m", "prepgrade"]
-WORKERS = ("segmentation", "mesh", "geometry")
-HAS_SERVERS = all(proof.exists() for proof in WANTED)
 
 
 def free_ports(count):
@@ -29,6 +25,11 @@ def free_ports(count):
     for listener in listeners:
         listener.close()
     return ports
+
+
+def require(is_there, what):
+    if not is_there:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(f"make could not install {what}")
 
 
 def until(condition, timeout_s=90, step_s=0.1):
@@ -98,11 +99,13 @@ class Stack:
     def log(self, name):
         return (self.folder / f"{name}.log").read_text(errors="replace")
 
-    def admin(self, *arguments):
+    def admin(self, *arguments, typed=None, status=0):
         command = [*PREPGRADE, "admin", *map(str, arguments), *self.data_flags]
-        done = subprocess.run(command, env=self.environment, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout
+        done = subprocess.run(
+            command, env=self.environment, capture_output=True, text=True, input=typed, start_new_session=True
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stderr if status == 2 else done.stdout
 
     def backend(self):
         from prepgrade.services.common.backend import Backend
@@ -118,108 +121,6 @@ class OneMachine(Stack):
         ports = ["--port", self.port, "--metrics-port", self.probes["gateway"]]
         self.commands["gateway"] = [*PREPGRADE, "serve", *self.data_flags, *ports, "--jobs", 2], {}
         self.start("gateway")
-
-
-class Cluster(Stack):
-    slots = 1
-
-    def launch(self):
-        self.launch_servers()
-        self.admin("migrate")
-        self.probes |= dict(zip(WORKERS, free_ports(3), strict=True))
-        for name, probe in self.probes.items():
-            role = ["gateway", "--port", self.port] if name == "gateway" else ["worker", name, "--slots", self.slots]
-            self.commands[name] = [*PREPGRADE, *role, "--metrics-port", probe], {}
-            self.start(name)
-
-    def launch_servers(self):
-        redis, postgres, minio, triton, triton_http = free_ports(5)
-        password = secrets.token_hex(16)
-        self.environment |= {
-            "PREPGRADE_BROKER_URL": f"redis://127.0.0.1:{redis}/0",
-            "PREPGRADE_DATABASE_URL": f"postgresql://prepgrade@127.0.0.1:{postgres}/postgres",
-            "PREPGRADE_S3_URL": f"http://127.0.0.1:{minio}",
-            "PREPGRADE_S3_ACCESS_KEY": "prepgrade",
-            "PREPGRADE_S3_SECRET_KEY": password,
-            "PREPGRADE_TRITON_ADDRESS": f"127.0.0.1:{triton}",
-        }
-        quiet_minio = {"MINIO_UPDATE": "off", "MINIO_BROWSER": "off", "MINIO_CALLHOME_ENABLE": "off"}
-        self.commands = {
-            "redis": ([SERVERS / "bin/redis-server", "--bind", "127.0.0.1", "--port", redis, "--save", ""], {}),
-            "minio": (
-                [SERVERS / "bin/minio", "server", self.folder / "minio", "--address", f"127.0.0.1:{minio}"],
-                {
-                    "env": self.environment
-                    | quiet_minio
-                    | {"MINIO_ROOT_USER": "prepgrade", "MINIO_ROOT_PASSWORD": password}
-                },
-            ),
-            "postgres": self._postgres(postgres),
-            "triton": self._triton(triton, triton_http),
-        }
-        for name in self.commands:
-            self.start(name)
-        until(
-            lambda: (
-                subprocess.run([SERVERS / "bin/pg_isready", "-q", "-h", "127.0.0.1", "-p", str(postgres)]).returncode
-                == 0
-            )
-        )
-
-    def _postgres(self, port):
-        """It will not run as root, and another user may not be able to reach the checkout, so it runs from a copy."""
-        programs, data = SERVERS, self.folder / "postgres"
-        data.mkdir()
-        as_user = {"user": "nobody"} if os.geteuid() == 0 else {}
-        if as_user:
-            shutil.chown(data, "nobody")
-            if not all(folder.stat().st_mode & 0o001 for folder in SERVERS.parents):
-                programs = shutil.copytree(SERVERS, self.folder / "servers", symlinks=True)
-        setup = [
-            programs / "bin/initdb",
-            "-D",
-            data,
-            "-U",
-            "prepgrade",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "--locale=C",
-            "--no-sync",
-        ]
-        subprocess.run(setup, check=True, stdout=subprocess.DEVNULL, cwd=data, **as_user)
-        return [programs / "bin/postgres", "-D", data, "-h", "127.0.0.1", "-p", port, "-k", ""], as_user
-
-    def _triton(self, grpc_port, http_port):
-        self.models = shutil.copytree(
-            shipped_repository(), self.folder / "models", ignore=shutil.ignore_patterns("*.md")
-        )
-        environment = self.environment | {
-            "PATH": f"{TRITON_ENV / 'bin'}:{os.environ['PATH']}",
-            "LD_LIBRARY_PATH": f"{sys.base_prefix}/lib",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "ORT_DISABLE_TELEMETRY": "1",
-        }
-        arguments = [
-            TRITON / "bin/tritonserver",
-            "--model-repository",
-            self.models,
-            "--backend-directory",
-            TRITON / "backends",
-        ]
-        arguments += ["--grpc-address", "127.0.0.1", "--grpc-port", grpc_port, "--http-address", "127.0.0.1"]
-        arguments += [
-            "--http-port",
-            http_port,
-            "--allow-metrics",
-            "false",
-            "--model-control-mode",
-            "poll",
-            "--repository-poll-secs",
-            2,
-        ]
-        return arguments, {"env": environment}
 
 
 class Api(httpx.Client):

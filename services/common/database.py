@@ -12,17 +12,18 @@ from sqlalchemy.orm import Session
 from .settings import Settings
 
 MIGRATIONS = Path(__file__).with_name("migrations")
+REVISION = 1
 MIGRATION_LOCK = 0x70726570
 SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, file: Path | None = None) -> None:
         self._one_writer: AbstractContextManager[Any] = nullcontext()
         pool: dict[str, Any] = {"pool_size": 8, "max_overflow": 40, "hide_parameters": True}
-        if settings.data:
-            settings.data.mkdir(0o700, parents=True, exist_ok=True)
-            url = URL.create("sqlite", database=str(settings.data / "prepgrade.sqlite"))
+        if file := file or (settings.data and settings.data / "prepgrade.sqlite"):
+            file.parent.mkdir(0o700, parents=True, exist_ok=True)
+            url = URL.create("sqlite", database=str(file))
             self.engine = create_engine(url, connect_args={"timeout": 30, "isolation_level": None}, **pool)
             self._one_writer = threading.Lock()  # SQLite's own wait polls, and is not fair
             event.listen(self.engine, "connect", _prepare_sqlite)
@@ -34,6 +35,15 @@ class Database:
 
     def read(self) -> Session:
         return Session(self.engine, expire_on_commit=False)
+
+    def frozen(self) -> Connection:
+        """Sees the database as it is at its first query, however long it is held."""
+        connection = self.engine.connect()
+        return (
+            connection.execution_options(isolation_level="REPEATABLE READ")
+            if self.engine.name == "postgresql"
+            else connection
+        )
 
     @contextmanager
     def write(self) -> Iterator[Session]:
@@ -56,8 +66,10 @@ class Database:
                 connection.cursor().execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def check(self) -> None:
+        """A new version is not ready until its migration has run."""
         with self.read() as session:
-            session.execute(text("SELECT version_num FROM alembic_version")).one()
+            if int(session.scalars(text("SELECT version_num FROM alembic_version")).one()) < REVISION:
+                raise ConnectionError("The database has not been migrated to this version.")
 
 
 def alembic_config(connection: Connection) -> Any:

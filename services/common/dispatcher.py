@@ -12,10 +12,11 @@ from sqlalchemy import exists, select, update
 from sqlalchemy.orm import Session
 
 from .backend import OUTAGES, Backend
+from .erasure import expire
 from .leases import LeaseLost, give_back, lease_of
 from .tables import Institution, Stage, Task
 
-BUSY_S, IDLE_S, SWEEP_S = 0.1, 0.5, 2.0
+BUSY_S, IDLE_S, SWEEP_S, EXPIRY_S = 0.1, 0.5, 2.0, 20.0
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,7 @@ class Dispatcher:
         self.outlets: Sequence[Outlet] = ()
         self._woken, self._stopped = threading.Event(), threading.Event()
         self._threads: list[threading.Thread] = []
+        self._next_expiry = 0.0
         self._last_served: dict[tuple[Stage, str], float] = defaultdict(float)
 
     def start(self, outlets: Sequence[Outlet]) -> None:
@@ -71,6 +73,8 @@ class Dispatcher:
                 self._stopped.wait(1)
 
     def _sweep(self) -> None:
+        if time.monotonic() > self._next_expiry and not expire(self._backend):
+            self._next_expiry = time.monotonic() + EXPIRY_S
         self._backend.sweep(200)
         self._stopped.wait(SWEEP_S)
 

@@ -17,6 +17,7 @@ SECONDS = (0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 15, 60, 300)
 STAGE_SECONDS = Histogram("prepgrade_stage_seconds", "Time taken by a stage", ["stage"], buckets=SECONDS)
 STAGE_OUTCOMES = Counter("prepgrade_stage_outcomes", "Attempts at a stage, by how they ended", ["stage", "outcome"])
 RESULTS = Counter("prepgrade_results", "Results, by status", ["status"])
+JOBS = Counter("prepgrade_jobs", "Jaws and radiographs, by status", ["kind", "status"])
 REQUESTS = Counter("prepgrade_requests", "API requests", ["method", "route", "status"])
 REQUEST_SECONDS = Histogram("prepgrade_request_seconds", "Time taken to answer", ["route"], buckets=SECONDS)
 

@@ -2,13 +2,14 @@
 
 import hashlib
 import secrets
+import time
 import unicodedata
 
 from sqlalchemy import ColumnElement, Select, and_, select, true
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.orm import Session
 
-from .tables import Course, Event, Exercise, Institution, Key, Member, Person, Role
+from .tables import Course, Event, Exercise, Institution, Key, KeyKind, Member, Person, Role
 
 LONGEST_NAME = 200
 
@@ -30,14 +31,31 @@ def key_digest(secret: str) -> str:
 
 
 def issue_key(
-    session: Session, institution_id: str, role: Role, name: str, person_id: str | None = None
+    session: Session,
+    institution_id: str,
+    role: Role,
+    name: str,
+    person_id: str | None = None,
+    kind: KeyKind = "api",
+    lasts_s: float | None = None,
 ) -> tuple[Key, str]:
     """The key and its secret, which is not kept."""
     secret = f"pg_{secrets.token_urlsafe(32)}"
     key = Key(institution_id=institution_id, role=role, name=name, person_id=person_id, digest=key_digest(secret))
+    key.kind, key.expires = kind, lasts_s and time.time() + lasts_s
     session.add(key)
     session.flush()
     return key, secret
+
+
+def live_key(session: Session, secret: str, kind: KeyKind) -> Key | None:
+    unexpired = Key.expires.is_(None) | (Key.expires > time.time())
+    return session.scalar(select(Key).filter_by(digest=key_digest(secret), kind=kind, revoked=None).where(unexpired))
+
+
+def signature(key: Key) -> str:
+    """How a change that is made with this key is signed."""
+    return key.person.identifier if key.person else key.name
 
 
 def institution_named(session: Session, name: str) -> Institution | None:

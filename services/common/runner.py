@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import import_module
+from itertools import product
 
 from sqlalchemy.orm import Session
 
@@ -24,6 +25,8 @@ MODULES: dict[Stage, str] = {
     "geometry": "..geometry.stage",
     "unpack": ".unpack",
 }
+
+OUTCOMES = ("done", "superseded", "deferred", "failed")
 
 log = logging.getLogger(__name__)
 
@@ -77,6 +80,8 @@ class Runner:
         self._backend = backend
         self._stages = {stage: import_module(MODULES[stage], __package__) for stage in stages}
         modules = tuple(module.__name__ for stage, module in self._stages.items() if stage != "unpack")
+        for stage, outcome in product(stages, OUTCOMES):  # a counter that starts at 1 shows no increase
+            metrics.STAGE_OUTCOMES.labels(stage, outcome)
         self._sandboxes: queue.SimpleQueue[Sandbox | None] = queue.SimpleQueue()
         for _ in range(slots):
             self._sandboxes.put(Sandbox(backend.settings.stage_timeout_s, modules) if modules else None)

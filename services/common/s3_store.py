@@ -50,7 +50,7 @@ class S3Store:
             )
 
     def delete(self, prefix: str) -> None:
-        for key in list(self.keys(prefix)):
+        for key in list(self.keys(prefix)) if prefix.endswith("/") else [prefix]:
             with _reaching():
                 self._client.remove_object(self._bucket, key)
 

@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     s3_access_key: SecretStr | None = None
     s3_secret_key: SecretStr | None = None
     triton_address: str | None = None
+    public_url: str | None = None
     lease_s: float = 10
     stage_timeout_s: float = 600
 
@@ -31,9 +32,8 @@ class Settings(BaseSettings):
         return cls(data=data) if data else cls()
 
     @property
-    def own_models(self) -> Path:
-        """Where a service on one machine keeps its institutions' own networks."""
-        return Path(self.required("data")) / "models"
+    def files(self) -> Path:
+        return Path(self.required("data")) / "files"
 
     def required(self, name: str) -> str:
         value = getattr(self, name)

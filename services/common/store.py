@@ -3,6 +3,7 @@
 import io
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Protocol
@@ -24,14 +25,14 @@ class Store(Protocol):
     def keys(self, prefix: str) -> Iterator[str]: ...
 
     def delete(self, prefix: str) -> None:
-        """Everything under a prefix that ends in a slash."""
+        """One file, or everything under a prefix that ends in a slash."""
 
     def check(self) -> None: ...
 
 
 def open_store(settings: Settings) -> Store:
     if settings.data:
-        return FolderStore(settings.data / "files")
+        return FolderStore(settings.files)
     from .s3_store import S3Store
 
     return S3Store(settings)
@@ -40,6 +41,13 @@ def open_store(settings: Settings) -> Store:
 def put_bytes(store: Store, key: str, data: bytes) -> str:
     store.put(key, io.BytesIO(data))
     return key
+
+
+def copy(key: str, source: Store, target: Store) -> None:
+    with tempfile.SpooledTemporaryFile(16 * CHUNK_BYTES) as file:
+        for chunk in source.chunks(key):
+            file.write(chunk)
+        target.put(key, file)
 
 
 def get_bytes(store: Store, key: str) -> bytes:
@@ -74,8 +82,10 @@ class FolderStore:
         return (file.relative_to(self._root).as_posix() for file in files if file.is_file())
 
     def delete(self, prefix: str) -> None:
-        if (self._root / prefix).exists():
+        if (self._root / prefix).is_dir():
             shutil.rmtree(self._root / prefix)
+        else:
+            (self._root / prefix).unlink(missing_ok=True)
 
     def check(self) -> None:
         if not os.access(self._root, os.W_OK) or shutil.disk_usage(self._root).free < 100 * CHUNK_BYTES:

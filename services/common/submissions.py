@@ -1,6 +1,7 @@
 """A submission's life: its files are stored, runs are started for it, and its grade is settled."""
 
 import hashlib
+import time
 from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import IO, Any
@@ -15,10 +16,14 @@ from prepgrade.inputs.sources import Medium
 
 from .roster import exercise_coded, person_named, tidy
 from .store import Store
-from .tables import ExerciseVersion, Json, Key, Override, Run, Stage, Submission, Task, new_id
+from .tables import Exercise, ExerciseVersion, Json, Key, Override, Run, Stage, Submission, Task, new_id
 
 STAGE_OF: dict[Medium, Stage] = {"photo": "segmentation", "scan": "mesh"}
 UNKNOWN_EXERCISE = Reason("unknown_exercise", "No exercise has this code, so there is no grade until it is assigned.")
+
+
+LATE = Reason("late", "This came after the exam had closed. An examiner decides whether it counts.")
+JAW_OBSERVED = "jaw.npz"
 
 
 def prefix_of(institution_id: str, submission_id: str) -> str:
@@ -49,7 +54,8 @@ def new_submission(session: Session, key: Key, labels: Labels, **columns: Any) -
         calibration=key.calibration,
         student_id=key.person_id if key.role == "student" else None,
         holds=[],
-        **columns,
+        sort_name=key.person.folded if key.role == "student" and key.person else None,
+        **{"received": time.time()} | columns,
     )
     assign(session, key, submission, labels.student, labels.exercise)
     session.add(submission)
@@ -61,12 +67,28 @@ def assign(session: Session, key: Key, submission: Submission, student: str | No
     """An unknown exercise code is kept, and holds the grade back: a slip must not be graded by the wrong rubric."""
     if student and tidy(student):
         submission.student = person_named(session, key.institution_id, student)
+        submission.sort_name = submission.student.folded
     if exercise_code:
         exercise = exercise_coded(session, key, exercise_code)
         submission.exercise_id = exercise.id if exercise else None
         submission.exercise_code = exercise.code if exercise else tidy(exercise_code)
-        others = [hold for hold in submission.holds if hold["code"] != UNKNOWN_EXERCISE.code]
-        submission.holds = others if exercise else [*others, asdict(UNKNOWN_EXERCISE)]
+        submission.is_exam = bool(exercise and exercise.is_exam)
+        submission.is_anonymous = bool(exercise and exercise.is_anonymous)
+        _hold(submission, UNKNOWN_EXERCISE, exercise is None)
+    if submission.is_anonymous:
+        submission.sort_name = None
+    check_time(session, submission)
+
+
+def check_time(session: Session, submission: Submission) -> None:
+    """Late work is kept and held, since a station may only have lost its network."""
+    closes = session.get_one(Exercise, submission.exercise_id).closes if submission.is_exam else None
+    _hold(submission, LATE, bool(closes and submission.received > closes))
+
+
+def _hold(submission: Submission, reason: Reason, applies: bool) -> None:
+    others = [hold for hold in submission.holds if hold["code"] != reason.code]
+    submission.holds = [*others, asdict(reason)] if applies else others
 
 
 def locked(session: Session, submission_id: str) -> Submission | None:
@@ -81,14 +103,15 @@ def latest_version_id(session: Session, exercise_id: str | None) -> str | None:
 
 
 def start_run(session: Session, submission: Submission, in_bulk: bool = False, observed: Json | None = None) -> Run:
-    """Earlier runs stay. What they observed is used again, since it depends on no rubric."""
+    """Earlier runs stay. What they observed is used again, unless it was picked from a jaw by a tooth's number."""
     earlier = session.get(Run, submission.run_id) if submission.run_id else None
+    known = {medium: key for medium, key in (earlier.observed if earlier else {}).items() if JAW_OBSERVED not in key}
     run = Run(
         id=new_id(),
         submission_id=submission.id,
         exercise_version_id=latest_version_id(session, submission.exercise_id),
         inputs=submission.inputs,
-        observed=(earlier.observed if earlier else {}) | (observed or {}),
+        observed=known | (observed or {}),
         state="queued",
     )
     session.add(run)
@@ -99,8 +122,11 @@ def start_run(session: Session, submission: Submission, in_bulk: bool = False, o
         for medium in STAGE_OF
         if medium in run.inputs.keys() - run.observed.keys()
     ]
-    session.add_all([*branches, Task(stage="geometry", state="blocked" if branches else "ready", **common)])
-    submission.run_id = run.id
+    if submission.kind == "preparation":
+        session.add_all([*branches, Task(stage="geometry", state="blocked" if branches else "ready", **common)])
+    else:
+        session.add(Task(stage="mesh" if submission.kind == "arch" else "segmentation", **common))
+    submission.run_id, submission.signed_by = run.id, None
     settle(session, submission)
     return run
 
@@ -119,10 +145,20 @@ def standing_override(session: Session, submission: Submission) -> Override | No
 
 
 def settle(session: Session, submission: Submission) -> None:
-    """The one place that decides what goes in the gradebook: an override, else the result's grade unless it is held."""
+    """The one place that decides what goes in the gradebook. An exam's grade waits until it is signed off."""
     run = session.get_one(Run, submission.run_id)
-    result, override = run.result or {}, standing_override(session, submission)
-    status = "needs_review" if submission.holds and result.get("status") == "graded" else result.get("status")
+    result = run.result or {}
     submission.state, submission.cqs, submission.basis = run.state, result.get("cqs"), result.get("basis")
-    submission.status = "graded" if override else status
-    submission.grade = override.grade if override else result["grade"] if status == "graded" else None
+    submission.faults = [verdict["fault"] for verdict in result.get("criteria", []) if verdict["fault"]]
+    submission.status, submission.grade = standing(session, submission)
+    if submission.is_sealed and submission.status == "graded":
+        submission.status, submission.grade = "needs_review", None
+
+
+def standing(session: Session, submission: Submission) -> tuple[str | None, float | None]:
+    """The status and the grade: an override, else the result's unless it is held."""
+    if override := standing_override(session, submission):
+        return "graded", override.grade
+    result = session.get_one(Run, submission.run_id).result or {}
+    status = "needs_review" if submission.holds and result.get("status") == "graded" else result.get("status")
+    return status, result["grade"] if status == "graded" else None

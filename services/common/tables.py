@@ -10,6 +10,8 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 Role: TypeAlias = Literal["admin", "instructor", "station", "student"]
 State: TypeAlias = Literal["queued", "running", "done", "failed"]
 Stage: TypeAlias = Literal["segmentation", "mesh", "geometry", "unpack"]
+KeyKind: TypeAlias = Literal["api", "session", "invitation"]
+Kind: TypeAlias = Literal["preparation", "arch", "bitewing", "panoramic"]
 TaskState: TypeAlias = Literal["blocked", "ready", "released", "running"]
 Json: TypeAlias = dict[str, Any]
 School = Annotated[str, mapped_column(ForeignKey("institutions.id"))]
@@ -33,7 +35,8 @@ class Table(DeclarativeBase):
         int: BigInteger,
         Json: JSON(none_as_null=True),
         list[Json]: JSON,
-        **dict.fromkeys((Role, State, Stage, TaskState), String),
+        list[str]: JSON,
+        **dict.fromkeys((Role, State, Stage, TaskState, KeyKind, Kind), String),
     }
 
     id: Mapped[str] = mapped_column(primary_key=True, default=new_id, sort_order=-2)
@@ -41,6 +44,8 @@ class Table(DeclarativeBase):
 
 
 class Institution(Table):
+    """`model` names its own networks, and `single_sign_on` its OpenID Connect provider."""
+
     __tablename__ = "institutions"
 
     name: Mapped[str] = mapped_column(unique=True)
@@ -48,6 +53,9 @@ class Institution(Table):
     upload_mb: Mapped[int] = mapped_column(default=500)
     archive_mb: Mapped[int] = mapped_column(default=20_000)
     model: Mapped[Json | None]
+    single_sign_on: Mapped[Json | None]
+    retention_days: Mapped[int | None]
+    radiographs: Mapped[bool] = mapped_column(default=False)
 
 
 class Person(Table):
@@ -60,10 +68,13 @@ class Person(Table):
     identifier: Mapped[str]
     folded: Mapped[str]
     name: Mapped[str | None]
+    email: Mapped[str | None]
     role: Mapped[Role]
 
 
 class Key(Table):
+    """A program's key, a browser's session, or a link that starts one session."""
+
     __tablename__ = "keys"
 
     institution_id: Mapped[School] = mapped_column(index=True)
@@ -74,8 +85,11 @@ class Key(Table):
     mm_per_px: Mapped[float | None]
     calibration: Mapped[Json | None]
     revoked: Mapped[float | None]
+    kind: Mapped[KeyKind] = mapped_column(default="api")
+    expires: Mapped[float | None]
 
     institution: Mapped[Institution] = relationship(lazy="joined", innerjoin=True)
+    person: Mapped[Person | None] = relationship(lazy="joined")
 
 
 class Course(Table):
@@ -94,6 +108,8 @@ class Member(Table):
 
 
 class Exercise(Table):
+    """An exam keeps to the networks in `pinned`, and to one version once work has come."""
+
     __tablename__ = "exercises"
     __table_args__ = (UniqueConstraint("institution_id", "folded"),)
 
@@ -101,6 +117,10 @@ class Exercise(Table):
     course_id: Mapped[str] = mapped_column(ForeignKey("courses.id"), index=True)
     code: Mapped[str]
     folded: Mapped[str]
+    is_exam: Mapped[bool] = mapped_column(default=False)
+    is_anonymous: Mapped[bool] = mapped_column(default=False)
+    closes: Mapped[float | None]
+    pinned: Mapped[Json | None]
 
     versions: Mapped[list["ExerciseVersion"]] = relationship(order_by="ExerciseVersion.number")
 
@@ -136,7 +156,11 @@ class Batch(Table):
 
 
 class Submission(Table):
-    """One tooth. `state`, `status`, `cqs` and `grade` follow its latest run, its holds and its overrides."""
+    """One tooth, or one job of another `kind`.
+
+    `state`, `status`, `cqs`, `grade` and `faults` follow its latest run, its holds and its overrides. `is_exam`,
+    `is_anonymous` and `sort_name` follow its exercise and its student. `received` is when its last file came.
+    """
 
     __tablename__ = "submissions"
     __table_args__ = (
@@ -144,6 +168,10 @@ class Submission(Table):
         Index(None, "institution_id", "id"),
         Index(None, "exercise_id", "id"),
         Index(None, "exercise_id", "size"),
+        Index(None, "exercise_id", "status", "id", postgresql_ops={"status": "NULLS FIRST"}),
+        Index(None, "exercise_id", "grade", "id", postgresql_ops={"grade": "NULLS FIRST"}),
+        Index(None, "exercise_id", "sort_name", "id", postgresql_ops={"sort_name": "NULLS FIRST"}),
+        Index(None, "institution_id", "status", "id"),
         Index(None, "student_id", "id"),
         Index(None, "batch_id", "state"),
     )
@@ -172,8 +200,26 @@ class Submission(Table):
     holds: Mapped[list[Json]] = mapped_column(default=list)
     size: Mapped[float | None]
     fingerprint: Mapped[Json | None] = mapped_column(deferred=True)
+    kind: Mapped[Kind] = mapped_column(default="preparation")
+    received: Mapped[float] = mapped_column(default=time.time)
+    faults: Mapped[list[str]] = mapped_column(default=list)
+    self_mark: Mapped[float | None]
+    sort_name: Mapped[str | None]
+    is_exam: Mapped[bool] = mapped_column(default=False)
+    is_anonymous: Mapped[bool] = mapped_column(default=False)
+    signed_by: Mapped[str | None]
 
     student: Mapped[Person | None] = relationship(lazy="joined")
+
+    @property
+    def is_sealed(self) -> bool:
+        """An exam's work that no examiner has signed off."""
+        return self.is_exam and self.signed_by is None
+
+    @property
+    def script_name(self) -> str:
+        """What it is called while its student's name is hidden."""
+        return f"Script {self.id[-6:].upper()}"
 
 
 class Run(Table):
@@ -189,6 +235,8 @@ class Run(Table):
     result: Mapped[Json | None]
     error: Mapped[Json | None]
     artefacts: Mapped[Json] = mapped_column(default=dict)
+    author: Mapped[str | None]
+    change: Mapped[str | None]
 
     exercise_version: Mapped[ExerciseVersion | None] = relationship()
 
@@ -202,6 +250,17 @@ class Override(Table):
     grade: Mapped[float | None]
     reason: Mapped[str]
     author: Mapped[str]
+
+
+class Appeal(Table):
+    """One for each submission. Anyone but the `first_marker` may decide it."""
+
+    __tablename__ = "appeals"
+
+    submission_id: Mapped[str] = mapped_column(ForeignKey("submissions.id", ondelete="CASCADE"), unique=True)
+    reason: Mapped[str]
+    first_marker: Mapped[str | None]
+    second_marker: Mapped[str | None]
 
 
 class Task(Table):

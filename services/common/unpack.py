@@ -66,7 +66,8 @@ def _submit(work: Work, batch: Batch, key: Key, cases: Sequence[tuple[str, Case]
         for own_id, token, case, inputs in stored:
             labels = case.labels.filled_from(Labels(exercise=batch.exercise_code))
             columns = {"id": own_id, "name": tidy(case.name), "batch_id": batch.id, "idempotency_key": token}
-            start_run(session, new_submission(session, key, labels, inputs=inputs, **columns), in_bulk=True)
+            submission = new_submission(session, key, labels, inputs=inputs, received=batch.created, **columns)
+            start_run(session, submission, in_bulk=True)
             keep(session, prefix_of(batch.institution_id, own_id))
     return notes
 

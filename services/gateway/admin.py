@@ -18,13 +18,18 @@ app = typer.Typer(no_args_is_help=True, help="Look after a service's institution
 Data = Annotated[
     Path | None, Option(help="The folder of `prepgrade serve`. Leave it out for a cluster.", file_okay=False)
 ]
+Backups = Annotated[Path, Argument(help="The folder of backups.", file_okay=False)]
 School = Annotated[str, Argument(help="The institution's name.")]
 
 
 @app.command()
 def migrate(data: Data = None) -> None:
-    """Bring the database up to this version."""
-    _backend(data)
+    """Bring the database up to this version, and give Triton this version's networks."""
+    from ..common.models import publish_shipped
+
+    backend = _backend(data)
+    if backend.settings.data is None:
+        publish_shipped(backend.store)
 
 
 @app.command()
@@ -71,29 +76,115 @@ def set_limits(
 
 
 @app.command()
+def invite(
+    name: School,
+    identifier: Annotated[str, Argument(help="The person's. Someone new is added as an admin.")],
+    data: Data = None,
+) -> None:
+    """Print a one-time link by which someone signs in to the pages."""
+    from ..common.roster import person_named, tidy
+    from .actions.rosters import invitation
+
+    if not tidy(identifier):
+        raise SetupError("The identifier is empty.")
+    backend = _backend(data)
+    with backend.database.write() as session:
+        path = invitation(session, person_named(session, _institution(session, name).id, identifier, "admin"))
+    typer.echo((backend.settings.public_url or "http://127.0.0.1:8000").rstrip("/") + path)
+
+
+@app.command()
+def set_sign_on(
+    name: School,
+    issuer: Annotated[str, Option(help="The OpenID Connect provider's issuer, exactly; or 'none' to stop using it.")],
+    client_id: str = "prepgrade",
+    claim: Annotated[str, Option(help="The claim to match with a person's email or identifier.")] = "email",
+    data: Data = None,
+) -> None:
+    """Let an institution's people sign in with its own accounts. Asks for the client secret."""
+    from urllib.parse import urlsplit
+
+    from .web.sessions import LOOPBACK
+
+    provider, backend = None, _backend(data)
+    if issuer != "none":
+        if urlsplit(issuer).scheme != "https" and urlsplit(issuer).hostname not in LOOPBACK:
+            raise SetupError("The issuer must be an https:// address.")
+        secret = typer.prompt("Client secret", hide_input=True, err=True)
+        provider = {"issuer": issuer, "client_id": client_id, "client_secret": secret, "claim": claim}
+    with backend.database.write() as session:
+        (school := _institution(session, name)).single_sign_on = provider
+    if provider:
+        address = (backend.settings.public_url or "YOUR_ADDRESS").rstrip("/")
+        typer.echo(f"Register this redirect address with the provider: {address}/sign-in/{school.id}/back")
+
+
+@app.command()
 def install_model(
     name: School,
     models: Annotated[Path, Argument(help="The folder that `prepgrade train` or `evaluate` wrote.")],
     data: Data = None,
-    repository: Annotated[Path | None, Option(help="Triton's model repository, for a cluster.")] = None,
 ) -> None:
-    """Give one institution its own photo networks."""
+    """Give one institution its own networks, for photos, jaws or radiographs."""
     from ..common import models as own_models
 
     backend = _backend(data)
-    if repository is None:
-        if backend.settings.data is None:
-            raise SetupError("Give --repository, the folder that Triton serves.")
-        (repository := backend.settings.own_models).mkdir(exist_ok=True)
+    with backend.database.read() as session:
+        school = _institution(session, name)
+    record, installed = own_models.install_model(school, models, backend.store)
     with backend.database.write() as session:
-        installed = own_models.install_model(_institution(session, name), models, repository)
-    typer.echo(installed)
+        _institution(session, name).model = record
+    typer.echo("\n".join(installed))
 
 
-def _backend(data: Path | None) -> "Backend":
+@app.command()
+def backup(
+    folder: Backups, data: Data = None, keep: Annotated[int, Option(min=1, help="Snapshots to keep.")] = 14
+) -> None:
+    """Add a snapshot to a folder of backups, while the service runs. Only new files are copied."""
+    from ..common.backups import back_up
+
+    snapshot, missing = back_up(_backend(data, must_exist=True), folder, keep)
+    typer.echo(f"Wrote {snapshot}" + "".join(f"\nMissing from the store, so not copied: {key}" for key in missing))
+    raise typer.Exit(int(bool(missing)))
+
+
+@app.command()
+def restore(
+    folder: Backups,
+    data: Data = None,
+    snapshot: Annotated[str | None, Option(help="Its file's name.", show_default="the newest")] = None,
+    institution: Annotated[str | None, Option(help="Only this one.")] = None,
+    replace: Annotated[
+        bool, Option("--replace", help="Discard what an institution has here now. Stop the service first.")
+    ] = False,
+) -> None:
+    """Bring institutions from a backup into this service. People who have been erased since stay erased."""
+    from ..common import backups
+
+    typer.echo(f"Restored {', '.join(backups.restore(_backend(data), folder, snapshot, institution, replace))}")
+
+
+@app.command()
+def check(
+    data: Data = None,
+    deep: Annotated[bool, Option("--deep", help="Also read every upload, and check its digest.")] = False,
+) -> None:
+    """Compare the database with the stored files. Exits with 1 if any is missing or damaged."""
+    from ..common.inventory import audit
+
+    found = audit(_backend(data, must_exist=True), deep)
+    for fault, keys in vars(found).items():
+        typer.echo(f"{len(keys)} {fault}" + "".join(f"\n  {key}" for key in keys[:50]))
+    raise typer.Exit(int(bool(found.missing or found.damaged)))
+
+
+def _backend(data: Path | None, must_exist: bool = False) -> "Backend":
     from ..common.backend import Backend
     from ..common.settings import Settings
 
+    if must_exist and data and not (data / "prepgrade.sqlite").exists():
+        raise SetupError(f"{data} is not a service's folder.")
     backend = Backend(Settings.for_folder(data))
     backend.database.migrate()
     return backend

@@ -1,4 +1,4 @@
-"""The gateway: the API, and the dispatcher behind it."""
+"""The gateway: the API, the pages, and the dispatcher behind them."""
 
 import logging
 import time
@@ -20,7 +20,8 @@ from ..common.local_outlet import LocalOutlet
 from ..common.probes import Checks, readiness
 from .guard import RateLimit
 from .problems import answer_with_problems
-from .routes import courses, people, submissions
+from .routes import courses, jobs, people, submissions
+from .web import site as web
 
 UNPACKING_SLOTS = 2
 ALWAYS = {"X-Content-Type-Options": "nosniff", "Cache-Control": "no-store", "Referrer-Policy": "same-origin"}
@@ -45,16 +46,13 @@ def create_app(backend: Backend, graders: Callable[[Dispatcher], Outlet]) -> Fas
         "store": backend.store.check,
         "queue": lambda: dispatcher.outlets[0].check(),
     }
-    app.state.backend, app.state.dispatcher, app.state.rate_limit, app.state.checks = (
-        backend,
-        dispatcher,
-        RateLimit(),
-        checks,
-    )
+    app.state.backend, app.state.dispatcher, app.state.checks = backend, dispatcher, checks
+    app.state.rate_limit, app.state.setup_secret = RateLimit(), None
     app.add_middleware(Observed)
-    answer_with_problems(app)
-    for routes in (submissions, courses, people):
+    answer_with_problems(app, web.failure)
+    for routes in (submissions, jobs, courses, people):
         app.include_router(routes.router)
+    web.add_pages(app)
 
     @app.get("/healthz", tags=["health"])
     async def alive() -> dict[str, str]:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from sqlalchemy import ColumnElement, Select, and_, false, or_, select, true
+from sqlalchemy import ColumnElement, Select, and_, exists, false, or_, select, true
 from sqlalchemy.orm import Session
 
 from ..common.backend import Backend
@@ -14,6 +14,10 @@ from ..common.tables import Batch, Course, Event, Exercise, Key, Member, Person,
 from .problems import not_found
 
 Row = TypeVar("Row", bound=Table)
+
+
+def is_id(text: str) -> bool:
+    return text.isalnum() and text.isascii()
 
 
 @dataclass(frozen=True)
@@ -44,11 +48,7 @@ class Caller:
         return select(table).where(self.sees(table))
 
     def find(self, session: Session, table: type[Row], row_id: str) -> Row:
-        row = (
-            session.scalar(self.visible(table).where(table.id == row_id))
-            if row_id.isalnum() and row_id.isascii()
-            else None
-        )
+        row = session.scalar(self.visible(table).where(table.id == row_id)) if is_id(row_id) else None
         if row is None:
             raise not_found(table.__name__.lower())
         return row
@@ -60,7 +60,23 @@ class Caller:
         if table is Exercise:
             return reaches_exercise(key)
         owned: Any = table
-        return and_(owned.institution_id == key.institution_id, true() if key.role == "admin" else self._within(table))
+        of_kind = {Submission: Submission.kind == "preparation", Key: Key.kind == "api"}.get(table, true())
+        within = true() if key.role == "admin" else self._within(table)
+        return and_(owned.institution_id == key.institution_id, of_kind, within)
+
+    def sees_jobs(self) -> ColumnElement[bool]:
+        """A jaw or a radiograph is in no course, so it is its sender's alone."""
+        key = self.key
+        own = Submission.uploader_id == key.person_id if key.person_id else Submission.key_id == key.id
+        in_school = (Submission.institution_id == key.institution_id) & (Submission.kind != "preparation")
+        return in_school if key.role == "admin" else in_school & own
+
+    def hides_name(self, submission: Submission) -> bool:
+        return self.is_staff and submission.is_anonymous and submission.is_sealed
+
+    def hides_result(self, submission: Submission) -> bool:
+        """A station's screen is in the students' room."""
+        return not self.is_staff and submission.is_sealed
 
     def _within(self, table: type[Table]) -> ColumnElement[bool]:
         key = self.key
@@ -73,9 +89,15 @@ class Caller:
         if key.role == "station":
             return Submission.key_id == key.id
         if key.role == "student":
-            return Submission.student_id == key.person_id
+            return (Submission.student_id == key.person_id) & self._released()
         # What a station could not place belongs to no course yet, and any instructor may be the one to place it.
         unplaced = Submission.exercise_id.is_(None) & (
             Submission.from_station | (Submission.uploader_id == key.person_id)
         )
         return or_(Submission.exercise_id.in_(select(Exercise.id).where(reaches_exercise(key))), unplaced)
+
+    def _released(self) -> ColumnElement[bool]:
+        """Work that someone else sent under no known exercise may be an exam's, if the student sits any."""
+        sits_exams = exists().where(reaches_exercise(self.key), Exercise.is_exam)
+        placed = Submission.exercise_id.is_not(None) | (Submission.uploader_id == self.key.person_id) | ~sits_exams
+        return placed & (~Submission.is_exam | Submission.signed_by.is_not(None))

@@ -13,7 +13,7 @@ from prepgrade.report.summary import csv_lines
 
 from ..common.store import CHUNK_BYTES
 
-SHOWN_IN_PLACE = {"report.html": "text/html", "cavity_mask.png": "image/png"}
+SHOWN_IN_PLACE = {"report.html": "text/html", "cavity_mask.png": "image/png", "thumbnail.jpg": "image/jpeg"}
 
 
 def download(

@@ -10,11 +10,10 @@ from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
-from sqlalchemy import select
 from starlette.types import Message
 
 from ..common.backend import Backend
-from ..common.roster import key_digest
+from ..common.roster import live_key
 from ..common.tables import Institution, Key, Role
 from .caller import Caller
 from .problems import PROBLEMS, Problem
@@ -72,7 +71,7 @@ class GuardedRoute(APIRoute):
     def authenticate(self, request: Request, backend: Backend) -> Key:
         scheme, _, secret = request.headers.get("authorization", "").partition(" ")
         with backend.database.read() as session:
-            key = session.scalar(select(Key).where(Key.digest == key_digest(secret.strip()), Key.revoked.is_(None)))
+            key = live_key(session, secret.strip(), "api")
         if key is None or scheme.lower() != "bearer":
             raise Problem(
                 401, "Send a valid key as 'Authorization: Bearer KEY'.", headers={"WWW-Authenticate": "Bearer"}

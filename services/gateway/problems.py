@@ -1,11 +1,11 @@
 """Errors, as problem+json (RFC 9457)."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from http import HTTPStatus
 from typing import Any
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
@@ -17,6 +17,19 @@ from prepgrade.domain.reasons import Refusal, SetupError
 from ..common.backend import OUTAGES
 
 MEDIA_TYPE = "application/problem+json"
+
+PLAIN_WORDS = {
+    "missing": "Fill this in.",
+    "string_too_short": "Fill this in.",
+    "string_too_long": "Keep this to {max_length} characters.",
+    "string_pattern_mismatch": "This holds characters that cannot be used here.",
+    "float_parsing": "Write a number, such as 7.5.",
+    "int_parsing": "Write a whole number.",
+    "greater_than": "This must be over {gt:g}.",
+    "greater_than_equal": "This must be {ge:g} or more.",
+    "less_than": "This must be under {lt:g}.",
+    "less_than_equal": "This must be {le:g} or less.",
+}
 
 log = logging.getLogger(__name__)
 
@@ -43,14 +56,19 @@ def not_found(what: str) -> Problem:
     return Problem(404, f"There is no such {what}.")
 
 
+def _plainly(error: Mapping[str, Any]) -> str:
+    words = PLAIN_WORDS.get(error["type"])
+    return words.format(**error.get("ctx", {})) if words else f"{error['msg']}."
+
+
 def as_problem(fault: Exception) -> Problem:
     if isinstance(fault, Problem):
         return fault
     if isinstance(fault, HTTPException):
         return Problem(fault.status_code, fault.detail, headers=fault.headers)
     if isinstance(fault, RequestValidationError):
-        errors = {str(error["loc"][min(1, len(error["loc"]) - 1)]): error["msg"] for error in fault.errors()}
-        problem = Problem(422, " ".join(f"{field}: {message}." for field, message in errors.items()))
+        errors = {str(error["loc"][min(1, len(error["loc"]) - 1)]): _plainly(error) for error in fault.errors()}
+        problem = Problem(422, " ".join(f"{field}: {message}" for field, message in errors.items()))
         problem.errors = errors
         return problem
     if isinstance(fault, Refusal | SetupError):
@@ -71,9 +89,9 @@ def problem_response(request: Request, fault: Exception) -> JSONResponse:
     return JSONResponse(body.model_dump(), status, problem.headers, MEDIA_TYPE)
 
 
-def answer_with_problems(app: FastAPI) -> None:
+def answer_with_problems(app: FastAPI, respond: Callable[[Request, Exception], Response]) -> None:
     for kind in (HTTPException, RequestValidationError, Refusal, SetupError, IntegrityError, *OUTAGES, Exception):
-        app.add_exception_handler(kind, problem_response)
+        app.add_exception_handler(kind, respond)
 
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {

@@ -5,11 +5,12 @@ from datetime import datetime
 from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import Query
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 from sqlalchemy import Select
 from sqlalchemy.orm import Session
 
 from prepgrade.domain.calibration import Calibration
+from prepgrade.domain.findings import Analysis, Findings
 from prepgrade.domain.reasons import Reason
 from prepgrade.domain.result import Result, Status
 
@@ -24,8 +25,9 @@ Name = Annotated[
 ]
 Prose = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=2000, pattern=r"^[^\x00]*$")]
 Id = Annotated[str, Field(pattern="^[0-9a-f]{32}$", examples=["18f3a2c4d5e6f7089a1b2c3d4e5f6071"])]
-Mark = Annotated[float, Field(ge=0, le=10, examples=[7.5])]
-Scale = Annotated[float, Field(gt=0.0001, lt=1, examples=[0.0149])]
+EitherDecimal = BeforeValidator(lambda value: value.replace(",", ".") if isinstance(value, str) else value)
+Mark = Annotated[float, Field(ge=0, le=10, examples=[7.5]), EitherDecimal]
+Scale = Annotated[float, Field(gt=0.0001, lt=1, examples=[0.0149]), EitherDecimal]
 
 
 class Paging(BaseModel):
@@ -100,6 +102,13 @@ class RunShown(Stored):
     result: Result | None
     error: Reason | None
     artefacts: list[str]
+    author: Annotated[str | None, Field(description="Who asked for it, if it is not the first.")]
+    change: str | None
+
+
+class AppealShown(Stored):
+    reason: str
+    second_marker: Annotated[str | None, Field(description="Set once it is decided.")]
 
 
 class SubmissionShown(SubmissionSummary):
@@ -109,6 +118,17 @@ class SubmissionShown(SubmissionSummary):
     incomplete: bool
     passed: bool | None
     override: OverrideShown | None
+    self_mark: Mark | None
+    signed_by: Annotated[str | None, Field(description="The examiner who released an exam's grade.")]
+    appeal: AppealShown | None
+
+
+class JobShown(Stored):
+    kind: Analysis
+    state: State
+    result: Findings | None
+    error: Reason | None
+    artefacts: list[str]
 
 
 class History(BaseModel):
@@ -136,12 +156,16 @@ class VersionShown(Stored, Rules):
 class ExerciseShown(Stored):
     code: str
     course_id: Id
+    is_exam: bool
+    is_anonymous: bool
+    closes: datetime | None
     versions: list[VersionShown]
 
 
 class PersonShown(Stored):
     identifier: str
     name: str | None
+    email: str | None
     role: Role
 
 

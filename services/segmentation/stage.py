@@ -10,18 +10,22 @@ from prepgrade.inputs.qr_label import read_label
 from prepgrade.pipeline.branches import photo_branch
 from prepgrade.pipeline.stored import to_npz
 
-from ..common.models import networks_for
+from ..common.analysis import analyse
+from ..common.models import model_for, networks_for
 from ..common.runner import Work
 from ..common.settings import Settings
 from ..common.store import get_bytes
 from ..common.submissions import assign, latest_version_id
-from ..common.tables import Institution, Json, Key
+from ..common.tables import Json, Key
 
 
 def perform(work: Work) -> None:
     with work.backend.database.read() as session:
         submission, run = work.case(session)
-        model = session.get_one(Institution, submission.institution_id).model
+        model = model_for(session, submission)
+    if submission.kind != "preparation":
+        analyse(work, submission.kind, run, model)
+        return
     photo = run.inputs["photo"]
     data = get_bytes(work.backend.store, photo["key"])
     find_label, settings = submission.student_id is None, work.backend.settings

@@ -1,13 +1,6 @@
-import os
-
 import pytest
-from stack import HAS_SERVERS, Api, Cluster, OneMachine
-
-
-def require_servers():
-    if not HAS_SERVERS:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("`make servers` could not install the servers")
-
+from cluster import HAS_SERVERS, Cluster
+from stack import Api, OneMachine, require
 
 MODES = {"serve": OneMachine, "cluster": Cluster}
 
@@ -18,7 +11,7 @@ MODES = {"serve": OneMachine, "cluster": Cluster}
 )
 def stack(request):
     if request.param is Cluster:
-        require_servers()
+        require(HAS_SERVERS, "the servers")
     with request.param(lease_s=4) as running:
         yield running
 
@@ -26,8 +19,3 @@ def stack(request):
 @pytest.fixture
 def school(stack):
     return Api.new_school(stack)
-
-
-@pytest.fixture
-def teeth(examples):
-    return {file.name: file for file in examples.rglob("*.*")}

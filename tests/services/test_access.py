@@ -14,19 +14,24 @@ ROLES = ("admin", "instructor", "station", "student")
 STATION_MAY = {"GET /v1/me", "GET /v1/exercises", "GET /v1/batches", "POST /v1/batches", "GET /v1/batches/{batch_id}"}
 STUDENT_MAY = {"GET /v1/me", "GET /v1/exercises", "GET /v1/exercises/{exercise_id}", "GET /v1/courses"}
 STUDENT_MAY |= {"GET /v1/submissions/{submission_id}/history", "GET /v1/submissions/{submission_id}/artefacts/{name}"}
+STUDENTS_ALONE = "POST /v1/submissions/{submission_id}/appeal"
 ANYONE_MAY = {
+    *("POST /v1/jobs", "GET /v1/jobs", "GET /v1/jobs/{job_id}", "DELETE /v1/jobs/{job_id}"),
+    *("POST /v1/jobs/{job_id}/labels", "GET /v1/jobs/{job_id}/artefacts/{name}"),
     "POST /v1/submissions",
     "GET /v1/submissions",
     "GET /v1/submissions/{submission_id}",
     "POST /v1/submissions/{submission_id}/files",
 }
-ADMIN_ONLY = re.compile(r"/v1/(keys|audit|people/)|POST /v1/people")
+ADMIN_ONLY = re.compile(r"/v1/(keys|audit|settings|people/)|POST /v1/people")
 BODIES = {
     "overrides": {"grade": 10, "reason": "x"},
     "members": {"identifier": "x"},
     "correction": {"outlines": [[[1, 1]] * 8]},
     "{key_id}": {"mm_per_px": 0.02},
     "{submission_id}": {"student": "x"},
+    "{exercise_id}": {"closes": "2030-01-01T12:00:00Z"},
+    "appeal": {"reason": "x"},
 }
 
 
@@ -43,9 +48,11 @@ def filled(school, teeth):
     archive = io.BytesIO()
     with zipfile.ZipFile(archive, "w") as opened:
         opened.writestr("a.stl", "x")
+    job = school.ok("POST", "/v1/jobs", data={"kind": "arch"}, files={"file": ("a.stl", b"x")})["id"]
     return {
         "submission_id": school.grade(teeth["careful.stl"], student="s1", exercise="class1")["id"],
         "batch_id": school.ok("POST", "/v1/batches", files={"archive": ("a.zip", archive.getvalue())})["id"],
+        "job_id": school.ended(job, "jobs")["id"],
         "exercise_id": exercise["id"],
         "course_id": exercise["course_id"],
         "person_id": school.ok("GET", "/v1/people", params={"identifier": "S1"})["items"][0]["id"],
@@ -56,7 +63,8 @@ def filled(school, teeth):
 
 
 def call(api, method, path, ids):
-    return api.request(method, path.format(**ids), json=BODIES.get(path.rsplit("/", 1)[1]) if method != "GET" else None)
+    body = {"files": {"labels": b"{}"}} if path.endswith("labels") else {"json": BODIES.get(path.rsplit("/", 1)[1])}
+    return api.request(method, path.format(**ids), **({} if method == "GET" else body))
 
 
 def test_every_route_needs_a_live_key(stack, school, filled):
@@ -71,9 +79,9 @@ def test_every_route_refuses_a_wrong_role(stack, school, filled):
     for method, path in routes(stack):
         route = f"{method} {path}"
         may = {
-            "instructor": not ADMIN_ONLY.search(route),
+            "instructor": not ADMIN_ONLY.search(route) and route != STUDENTS_ALONE,
             "station": route in STATION_MAY | ANYONE_MAY,
-            "student": route in STUDENT_MAY | ANYONE_MAY,
+            "student": route in STUDENT_MAY | ANYONE_MAY | {STUDENTS_ALONE},
         }
         for role, api in callers.items():
             assert (call(api, method, path, filled).status_code != 403) == may[role], (role, route)
@@ -86,15 +94,17 @@ def test_no_route_shows_or_changes_what_is_someone_elses(stack, school, filled, 
         if stranger == "another school"
         else school.as_role(stranger, None if stranger == "station" else "other")
     )
-    private = [filled[name] for name in ("submission_id", "batch_id", "person_id", "key_id", "sha256")]
+    private = [filled[name] for name in ("submission_id", "job_id", "batch_id", "person_id", "key_id", "sha256")]
     for method, path in routes(stack):
         answer = call(api, method, path, filled)
         if "{" in path:
-            assert answer.status_code in ((404,) if stranger == "another school" else (403, 404)), (method, path)
+            assert answer.status_code in (
+                (404,) if stranger == "another school" and "appeal" not in path else (403, 404)
+            ), path
         assert not any(secret in answer.text for secret in private), (method, path)
     assert api.post("/v1/exercises", data={"course": filled["course_id"], "code": "new"}).status_code in (403, 404)
     for method, path in routes(stack):
-        assert method != "GET" or call(school, method, path, filled).status_code == 200, path
+        assert method != "GET" or "{job_id}/" in path or call(school, method, path, filled).status_code == 200, path
 
 
 def test_an_instructor_and_a_student_see_their_own(school, filled):

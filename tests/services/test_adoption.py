@@ -3,7 +3,7 @@ import zipfile
 
 import numpy as np
 import onnx
-from stack import Api, Cluster
+from stack import Api
 
 from prepgrade.domain.calibration import Calibration
 from prepgrade.evaluation.labelled import read_labelled
@@ -20,9 +20,7 @@ def test_an_institutions_own_model_serves_it_alone(stack, school, teeth, tmp_pat
     add_version(models, "cavity", tuned.SerializeToString())
     own = OnnxNetworks(models).version.sha256
     write_records(models, read_records(models) | {"evaluations": {own: {"passed": True}}})
-    stack.admin(
-        "install-model", school.name, models, *(["--repository", stack.models] if isinstance(stack, Cluster) else [])
-    )
+    stack.admin("install-model", school.name, models)
     results = [api.grade(teeth["wide.jpg"])["result"] for api in (school, Api.new_school(stack))]
     assert [(result["versions"]["model"]["sha256"], result["practice_estimate"]) for result in results] == [
         (own, False),

@@ -1,8 +1,8 @@
 """Exercises, their versions and their gradebooks."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 from sqlalchemy import select
@@ -15,20 +15,20 @@ from prepgrade.inputs.limits import Limits
 from prepgrade.inputs.sources import medium_of
 from prepgrade.pipeline.standard import Standard, read_reference, read_unprepared
 from prepgrade.pipeline.stored import from_npz, to_npz
+from prepgrade.scoring.rubric import Rubric
 from prepgrade.scoring.rubric_file import SHIPPED, parse_rubric, rubric_text
 
 from ...common.backend import keep
-from ...common.models import networks_for
+from ...common.models import networks_for, pinned
 from ...common.roster import folded, record
 from ...common.rules import Rules
 from ...common.store import get_bytes, put_bytes
-from ...common.submissions import store_input
-from ...common.tables import Course, Exercise, ExerciseVersion, Json, Member, Person, Submission, new_id
+from ...common.submissions import check_time, locked, settle, store_input
+from ...common.tables import Course, Exercise, ExerciseVersion, Json, Submission, new_id
 from ..caller import Caller
 from ..problems import Problem
 from ..shapes import ExerciseShown
 
-GRADEBOOK_COLUMNS = ("student", "name", "grade", "passed", "status", "basis", "attempts", "submission")
 MOST_REFERENCES = 10
 
 
@@ -42,17 +42,27 @@ class Changes:
     unprepared: UploadFile | None = None
 
 
-def create_exercise(caller: Caller, course_id: str, code: str, changes: Changes) -> str:
+@dataclass(frozen=True)
+class Exam:
+    closes: datetime
+    is_anonymous: bool
+
+
+def create_exercise(caller: Caller, course_id: str, code: str, changes: Changes, exam: Exam | None = None) -> str:
     school = caller.key.institution_id
     with caller.read() as session:
         caller.find(session, Course, course_id)
         if session.scalar(select(Exercise.id).filter_by(institution_id=school, folded=folded(code))):
             raise Problem(409, "Another exercise has this code.", "code")
     version = _version(caller, None, changes)
+    model = pinned(caller.backend.settings, caller.key.institution.model) if exam else None
     with caller.write() as session:
         exercise = Exercise(
             id=new_id(), institution_id=school, course_id=course_id, code=code, folded=folded(code), versions=[version]
         )
+        if exam:
+            exercise.is_exam, exercise.is_anonymous, exercise.pinned = True, exam.is_anonymous, model
+            exercise.closes = _seconds(exam.closes)
         session.add(exercise)
         keep(session, _prefix(caller, version.id))
         record(session, caller.key, "exercise.create", exercise.id)
@@ -62,12 +72,38 @@ def create_exercise(caller: Caller, course_id: str, code: str, changes: Changes)
 def revise_exercise(caller: Caller, exercise_id: str, changes: Changes) -> None:
     with caller.read() as session:
         earlier = caller.find(session, Exercise, exercise_id).versions[-1]
+        if is_frozen(session, session.get_one(Exercise, exercise_id)):
+            raise Problem(409, "This exam has work in it, so its master, rubric and rules are fixed.")
     version = _version(caller, earlier, changes)
     with caller.write() as session:
         version.exercise_id = exercise_id
         session.add(version)
         keep(session, _prefix(caller, version.id))
         record(session, caller.key, "exercise.revise", exercise_id)
+
+
+def is_frozen(session: Session, exercise: Exercise) -> bool:
+    return exercise.is_exam and bool(session.scalar(select(Submission.id).filter_by(exercise_id=exercise.id).limit(1)))
+
+
+def move_closing(caller: Caller, exercise_id: str, closes: datetime) -> None:
+    """What has been signed off stays as it is."""
+    with caller.write() as session:
+        if not (exercise := caller.find(session, Exercise, exercise_id)).is_exam:
+            raise Problem(409, "Only an exam has a closing time.")
+        exercise.closes = _seconds(closes)
+        unsigned = select(Submission.id).filter_by(exercise_id=exercise_id, signed_by=None).order_by(Submission.id)
+        for submission in filter(None, (locked(session, own_id) for own_id in session.scalars(unsigned).all())):
+            check_time(session, submission)
+            settle(session, submission)
+        record(session, caller.key, "exercise.move_closing", exercise_id)
+
+
+def _seconds(moment: datetime) -> float:
+    """One with no time zone is in UTC."""
+    if not 2000 <= moment.year <= 2200:
+        raise Problem(422, "Check the year.", "closes")
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
 
 
 def exercise_shown(caller: Caller, exercise: Exercise) -> ExerciseShown:
@@ -86,55 +122,8 @@ def exercise_shown(caller: Caller, exercise: Exercise) -> ExerciseShown:
         }
         for version in exercise.versions
     ]
-    return ExerciseShown.model_validate(
-        {
-            "id": exercise.id,
-            "created": exercise.created,
-            "code": exercise.code,
-            "course_id": exercise.course_id,
-            "versions": versions,
-        }
-    )
-
-
-def gradebook(session: Session, exercise: Exercise) -> Iterator[dict[str, Any]]:
-    """One row for each student who is enrolled or has sent work."""
-    rules = Rules(**exercise.versions[-1].rules)
-    sent = select(
-        Submission.student_id, Submission.id, Submission.grade, Submission.status, Submission.state, Submission.basis
-    )
-    attempts = defaultdict(list)
-    for attempt in session.execute(sent.filter_by(exercise_id=exercise.id).order_by(Submission.id)):
-        attempts[attempt.student_id].append(attempt)
-    enrolled = Person.id.in_(select(Member.person_id).filter_by(course_id=exercise.course_id)) & (
-        Person.role == "student"
-    )
-    senders = Person.id.in_(select(Submission.student_id).filter_by(exercise_id=exercise.id))
-    for person in session.scalars(select(Person).where(enrolled | senders).order_by(Person.folded)):
-        row: dict[str, Any] = {"student": person.identifier, "name": person.name, "attempts": len(attempts[person.id])}
-        if counted := _counted(attempts[person.id], rules):
-            passed = None if counted.grade is None else "yes" if counted.grade >= rules.pass_mark else "no"
-            basis = "photo only" if counted.basis == "photo" else counted.basis
-            row |= {
-                "grade": counted.grade,
-                "passed": passed,
-                "status": counted.status or counted.state,
-                "basis": basis,
-                "submission": counted.id,
-            }
-        yield row
-
-
-def _counted(attempts: Sequence[Any], rules: Rules) -> Any:
-    """A file that could not be read uses up no attempt."""
-    real = [
-        attempt for attempt in attempts if attempt.status != "refused" and (attempt.status or attempt.state != "failed")
-    ] or attempts
-    if not real:
-        return None
-    if rules.attempt == "best":
-        return max(reversed(real), key=lambda attempt: -1 if attempt.grade is None else attempt.grade)
-    return real[0] if rules.attempt == "first" else real[-1]
+    plain = ("id", "created", "code", "course_id", "is_exam", "is_anonymous", "closes")
+    return ExerciseShown.model_validate({name: getattr(exercise, name) for name in plain} | {"versions": versions})
 
 
 def _prefix(caller: Caller, version_id: str) -> str:
@@ -146,10 +135,9 @@ def _version(caller: Caller, earlier: ExerciseVersion | None, changes: Changes) 
     backend, version_id = caller.backend, new_id()
     rules = Rules(**(earlier.rules if earlier else {}) | changes.rules)
     named = changes.rubric or (earlier.rubric if earlier else "class1")
-    text = rubric_text(named.strip()) if named.strip().lower() in SHIPPED else named.removeprefix("\ufeff")
-    rubric = _checked("rubric", parse_rubric, text, "The rubric")
-    if rules.tooth:
-        rules.tooth = str(_checked("tooth", parse_tooth, rules.tooth))
+    text, rubric = checked_rubric(named)
+    tooth = _checked("tooth", parse_tooth, rules.tooth) if rules.tooth else None
+    rules.tooth = str(tooth) if tooth else None
     if len(changes.references) > MOST_REFERENCES:
         raise Problem(422, f"An exercise may have {MOST_REFERENCES} references at most.", "reference")
     references, unprepared = from_npz(get_bytes(backend.store, earlier.observed)) if earlier else ((), None)
@@ -170,14 +158,20 @@ def _version(caller: Caller, earlier: ExerciseVersion | None, changes: Changes) 
         networks = networks_for(backend.settings, caller.key.institution.model)
         references = tuple(
             _checked(
-                "reference", read_reference, file["name"], get_bytes(backend.store, file["key"]), networks, Limits()
+                "reference",
+                read_reference,
+                file["name"],
+                get_bytes(backend.store, file["key"]),
+                networks,
+                Limits(),
+                tooth,
             )
             for file in files["reference"]
         )
     if changes.unprepared:
         files["unprepared"] = [file := stored("unprepared", changes.unprepared)]
         unprepared = _checked(
-            "unprepared", read_unprepared, file["name"], get_bytes(backend.store, file["key"]), Limits()
+            "unprepared", read_unprepared, file["name"], get_bytes(backend.store, file["key"]), Limits(), tooth
         )
     _checked("unprepared", Standard, rubric, references, unprepared)
     return ExerciseVersion(
@@ -188,6 +182,12 @@ def _version(caller: Caller, earlier: ExerciseVersion | None, changes: Changes) 
         files=files["reference"] + files["unprepared"],
         observed=put_bytes(backend.store, prefix + "observed.npz", to_npz((references, unprepared))),
     )
+
+
+def checked_rubric(name_or_text: str) -> tuple[str, Rubric]:
+    name = name_or_text.strip().lower()
+    text = rubric_text(name) if name in SHIPPED else name_or_text.removeprefix("\ufeff")
+    return text, _checked("rubric", parse_rubric, text, "The rubric")
 
 
 def _checked(input_name: str, read: Any, *arguments: Any) -> Any:

@@ -2,15 +2,36 @@
 
 import time
 from collections.abc import Sequence
+from typing import Annotated
 
-from sqlalchemy import Select, delete, select
+from pydantic import Field
+from sqlalchemy import Select, delete, func, select, update
 
 from prepgrade.domain.calibration import Calibration
 
-from ...common.roster import issue_key, person_named, record
-from ...common.tables import Course, Key, Member, Person, Role, new_id
+from ...common.roster import folded, issue_key, person_named, record
+from ...common.tables import Course, Institution, Key, Member, Person, Role, Submission, new_id
 from ..caller import Caller
 from ..problems import Problem
+from ..shapes import Input
+
+
+class SchoolSettings(Input):
+    retention_days: Annotated[int | None, Field(ge=1, le=36_500, description="Older work is erased. Null keeps all.")]
+    radiographs: bool
+
+
+def put_settings(caller: Caller, settings: SchoolSettings) -> None:
+    with caller.write() as session:
+        school = session.get_one(Institution, caller.key.institution_id)
+        school.retention_days, school.radiographs = settings.retention_days, settings.radiographs
+        record(session, caller.key, "institution.put_settings", school.id)
+
+
+def older_than(caller: Caller, days: int | None) -> int:
+    own = select(func.count()).select_from(Submission).filter_by(institution_id=caller.key.institution_id)
+    with caller.read() as session:
+        return session.scalars(own.where(Submission.received < time.time() - days * 86_400)).one() if days else 0
 
 
 def create_course(caller: Caller, name: str) -> Course:
@@ -44,11 +65,13 @@ def unenrol(caller: Caller, course_id: str, person_id: str) -> None:
         record(session, caller.key, "course.unenrol", person.id)
 
 
-def put_person(caller: Caller, identifier: str, name: str | None, role: Role) -> Person:
+def put_person(caller: Caller, identifier: str, name: str | None, role: Role, email: str | None = None) -> Person:
     """A change of role revokes the keys that were issued for the old one."""
     with caller.write() as session:
         person = person_named(session, caller.key.institution_id, identifier, role)
-        person.name, person.role = name or person.name, role
+        if person.id == caller.key.person_id and role != person.role:
+            raise Problem(409, "You cannot change your own role. Ask another admin.", "role")
+        person.name, person.email, person.role = name or person.name, folded(email or "") or person.email, role
         for key in session.scalars(select(Key).where(Key.person_id == person.id, Key.role != role)):
             key.revoked = key.revoked or time.time()
         record(session, caller.key, "person.put", person.id)
@@ -85,6 +108,16 @@ def revoke_key(caller: Caller, key_id: str) -> None:
         key = caller.find(session, Key, key_id)
         key.revoked = key.revoked or time.time()
         record(session, caller.key, "key.revoke", key.id)
+
+
+def end_sessions(caller: Caller, person_id: str, only_key_id: str | None = None) -> None:
+    """Their browsers and their links. Their keys for the API stay."""
+    with caller.write() as session:
+        if person_id != caller.key.person_id:
+            caller.find(session, Person, person_id)
+        own = update(Key).filter_by(person_id=person_id, revoked=None).where(Key.kind != "api")
+        session.execute((own.filter_by(id=only_key_id) if only_key_id else own).values(revoked=time.time()))
+        record(session, caller.key, "person.sign_out", person_id)
 
 
 def _check_scale(role: Role, mm_per_px: float | None) -> None:

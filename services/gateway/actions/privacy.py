@@ -5,13 +5,14 @@ from collections.abc import Iterator
 
 from sqlalchemy import select
 
-from ...common.erasure import erase_person
+from ...common.erasure import belongs_to, erase_person, mark_erased
 from ...common.roster import record
 from ...common.tables import Course, Member, Person, Run, Submission
 from ..caller import Caller
 from ..downloads import zipped
 from ..shapes import PersonShown
-from .results import history_of, summary_of
+from .jobs import job_shown
+from .results import history_of, shown
 
 
 def export_person(caller: Caller, person: Person) -> Iterator[bytes]:
@@ -22,9 +23,14 @@ def export_person(caller: Caller, person: Person) -> Iterator[bytes]:
             "person.json": json.dumps(PersonShown.model_validate(person).model_dump(mode="json") | {"courses": courses})
         }
         keys: dict[str, str] = {}
-        for submission in session.scalars(select(Submission).filter_by(student_id=person.id)).all():
-            texts[f"{submission.id}/submission.json"] = summary_of(caller, submission).model_dump_json(indent=2)
-            texts[f"{submission.id}/history.json"] = history_of(session, submission).model_dump_json(indent=2)
+        for submission in session.scalars(select(Submission).where(belongs_to(person))).all():
+            if submission.kind == "preparation":
+                texts[f"{submission.id}/submission.json"] = shown(caller, session, submission).model_dump_json(indent=2)
+                texts[f"{submission.id}/history.json"] = history_of(caller, session, submission).model_dump_json(
+                    indent=2
+                )
+            else:
+                texts[f"{submission.id}/job.json"] = job_shown(session, submission).model_dump_json(indent=2)
             keys |= {
                 f"{submission.id}/{medium}-{file['name']}": file["key"] for medium, file in submission.inputs.items()
             }
@@ -35,6 +41,8 @@ def export_person(caller: Caller, person: Person) -> Iterator[bytes]:
 
 
 def erase(caller: Caller, person_id: str) -> None:
+    with caller.read() as session:
+        mark_erased(caller.backend.store, caller.find(session, Person, person_id).id)
     with caller.write() as session:
         erase_person(session, caller.find(session, Person, person_id))
         record(session, caller.key, "person.erase", person_id)

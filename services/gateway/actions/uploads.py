@@ -1,9 +1,10 @@
 """Taking in files. Nothing is acknowledged until it is durable, and a repeated request adds nothing."""
 
+import time
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import PurePosixPath
-from typing import TypeVar
+from typing import IO, TypeVar
 
 from sqlalchemy import select
 from sqlalchemy.exc import IntegrityError
@@ -25,7 +26,9 @@ Files = Mapping[Medium, UploadFile | None]
 Sent = TypeVar("Sent", Submission, Batch)
 
 
-def submit(caller: Caller, files: Files, labels: Labels, idempotency_key: str | None) -> Submission:
+def submit(
+    caller: Caller, files: Files, labels: Labels, idempotency_key: str | None, self_mark: float | None = None
+) -> Submission:
     _check_labels(caller, labels)
     own_id = new_id()
     prefix = prefix_of(caller.key.institution_id, own_id)
@@ -35,7 +38,7 @@ def submit(caller: Caller, files: Files, labels: Labels, idempotency_key: str | 
     name = PurePosixPath((inputs.get("scan") or inputs["photo"])["name"]).stem
     with suppress(IntegrityError), caller.write() as session:
         columns = {"id": own_id, "name": name, "inputs": inputs, "idempotency_key": idempotency_key}
-        submission = new_submission(session, caller.key, labels, **columns)
+        submission = new_submission(session, caller.key, labels, self_mark=self_mark, **columns)
         start_run(session, submission)
         keep(session, prefix)
         record(session, caller.key, "submission.create", own_id)
@@ -53,8 +56,8 @@ def complete(caller: Caller, submission_id: str, files: Files, labels: Labels) -
     _check_labels(caller, labels)
     with caller.read() as session:
         submission = caller.find(session, Submission, submission_id)
-    if caller.key.role == "student" and submission.uploader_id != caller.key.person_id:
-        raise Problem(403, "Students may add only to what they sent themselves.")
+    if caller.key.role == "student" and (submission.uploader_id != caller.key.person_id or submission.is_exam):
+        raise Problem(403, "Students may add only to practice work that they sent themselves.")
     prefix = f"{prefix_of(submission.institution_id, submission.id)}{new_id()}/"
     inputs = _stored(caller, prefix, files)
     with caller.write() as session:
@@ -66,6 +69,7 @@ def complete(caller: Caller, submission_id: str, files: Files, labels: Labels) -
             None if current.exercise_code else labels.exercise,
         )
         if student or exercise or inputs.keys() - current.inputs.keys():
+            current.received = time.time() if inputs.keys() - current.inputs.keys() else current.received
             assign(session, caller.key, current, student, exercise)
             current.inputs = inputs | current.inputs
             start_run(session, current)
@@ -73,12 +77,12 @@ def complete(caller: Caller, submission_id: str, files: Files, labels: Labels) -
             record(session, caller.key, "submission.complete", submission_id)
 
 
-def submit_batch(caller: Caller, archive: UploadFile, exercise_code: str | None, idempotency_key: str | None) -> Batch:
-    if not archive_members(archive.file, Limits()):
+def submit_batch(caller: Caller, archive: IO[bytes], exercise_code: str | None, idempotency_key: str | None) -> Batch:
+    if not archive_members(archive, Limits()):
         raise Problem(422, "The zip is empty.", "archive")
-    key, own_id, digest = caller.key, new_id(), digest_of(archive.file)
+    key, own_id, digest = caller.key, new_id(), digest_of(archive)
     caller.backend.reserve(prefix := archive_prefix(key.institution_id, own_id))
-    caller.backend.store.put(prefix + "archive", archive.file)
+    caller.backend.store.put(prefix + "archive", archive)
     with suppress(IntegrityError), caller.write() as session:
         sender = {"institution_id": key.institution_id, "key_id": key.id, "uploader_id": key.person_id}
         session.add(
@@ -113,8 +117,11 @@ def _check_labels(caller: Caller, labels: Labels) -> None:
             raise Problem(403, "Students may send only their own work.", "student")
         if labels.mm_per_px or labels.tooth:
             raise Problem(403, "Students may not set the scale or the tooth.", "mm_per_px")
-        if labels.exercise and not exercise_coded(session, caller.key, labels.exercise):
+        exercise = exercise_coded(session, caller.key, labels.exercise) if labels.exercise else None
+        if labels.exercise and not exercise:
             raise Problem(422, "None of your courses has this exercise.", "exercise")
+        if exercise and exercise.is_exam:
+            raise Problem(403, "An exam's teeth are handed in at a station, or to the staff.", "exercise")
 
 
 def _stored(caller: Caller, prefix: str, files: Files) -> Json:

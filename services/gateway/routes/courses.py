@@ -1,3 +1,4 @@
+from datetime import datetime
 from functools import partial
 from typing import Annotated, Literal
 
@@ -9,11 +10,11 @@ from prepgrade.inputs.sources import Medium
 from prepgrade.scoring.rubric_file import GREATEST_BYTES
 
 from ...common.tables import Course, Exercise, Person
-from ..actions import exercises, people, review
+from ..actions import exercises, gradebooks, people, review
 from ..caller import Caller
-from ..downloads import csv_download, documented_as, download
+from ..downloads import documented_as, download
 from ..guard import EVERYONE, STAFF, Who, allow, api_router, upload_mb
-from ..problems import not_found
+from ..problems import Problem, not_found
 from ..shapes import CourseShown, ExerciseShown, Id, Input, Mark, Name, Page, Pages, PersonShown, page_of
 
 router = api_router("courses")
@@ -25,6 +26,10 @@ class NewCourse(Input):
 
 class NewMember(Input):
     identifier: Annotated[Name, Field(description="Someone new is added as a student.", examples=["s1042"])]
+
+
+class Closing(Input):
+    closes: datetime
 
 
 class Regraded(BaseModel):
@@ -58,7 +63,20 @@ async def _changes(
     return exercises.Changes(given, rubric, references, unprepared if unprepared and unprepared.filename else None)
 
 
+async def _exam(
+    exam: Annotated[bool, Form(description="Takes no student's upload, and releases only what is signed off.")] = False,
+    closes: Annotated[datetime | None, Form(description="An exam's closing time; in UTC if it has no zone.")] = None,
+    anonymous: Annotated[bool, Form(description="Hides names and file names until each grade is signed off.")] = False,
+) -> exercises.Exam | None:
+    if exam and closes is None:
+        raise Problem(422, "An exam needs a closing time.", "closes")
+    if not exam and (closes or anonymous):
+        raise Problem(422, "Only an exam has a closing time and hidden names. Mark it as one, or clear those.", "exam")
+    return exercises.Exam(closes, anonymous) if closes else None
+
+
 Changes = Annotated[exercises.Changes, Depends(_changes)]
+ExamRules = Annotated[exercises.Exam | None, Depends(_exam)]
 
 
 @router.post("/courses", status_code=201)
@@ -99,10 +117,14 @@ def remove_member(who: Who, course_id: str, person_id: str) -> None:
 @router.post("/exercises", status_code=201)
 @allow(*STAFF, body_mb=upload_mb)
 def create_exercise(
-    who: Who, course: Annotated[Id, Form()], code: Annotated[Name, Form(examples=["class1-46"])], changes: Changes
+    who: Who,
+    course: Annotated[Id, Form()],
+    code: Annotated[Name, Form(examples=["class1-46"])],
+    changes: Changes,
+    exam: ExamRules,
 ) -> ExerciseShown:
     """Stations, manifests and labels name an exercise by its code."""
-    return _shown(who, exercises.create_exercise(who, course, code, changes))
+    return _shown(who, exercises.create_exercise(who, course, code, changes, exam))
 
 
 @router.get("/exercises")
@@ -123,6 +145,14 @@ def get_exercise(who: Who, exercise_id: str) -> ExerciseShown:
 def revise_exercise(who: Who, exercise_id: str, changes: Changes) -> ExerciseShown:
     """What is left out stays as it was. Work that is graded already keeps its result until it is regraded."""
     exercises.revise_exercise(who, exercise_id, changes)
+    return _shown(who, exercise_id)
+
+
+@router.patch("/exercises/{exercise_id}")
+@allow(*STAFF)
+def move_closing(who: Who, exercise_id: str, body: Closing) -> ExerciseShown:
+    """Change an exam's closing time."""
+    exercises.move_closing(who, exercise_id, body.closes)
     return _shown(who, exercise_id)
 
 
@@ -151,13 +181,12 @@ def regrade_exercise(who: Who, exercise_id: str) -> Regraded:
 
 @router.get("/exercises/{exercise_id}/gradebook.csv", **documented_as("text/csv"))
 @allow(*STAFF)
-def gradebook(who: Who, exercise_id: str) -> StreamingResponse:
-    """The attempt that counts, for each student. A grade that is not settled is blank, never 0."""
-    with who.read() as session:
-        exercise = who.find(session, Exercise, exercise_id)
-        rows = list(exercises.gradebook(session, exercise))
-    who.audit("exercise.export", exercise_id)
-    return csv_download(exercises.GRADEBOOK_COLUMNS, rows, f"{exercise.code}.csv")
+def gradebook(who: Who, exercise_id: str, layout: gradebooks.Layout = "full") -> StreamingResponse:
+    """The attempt that counts, for each student. A grade that is not settled is blank, never 0.
+
+    Canvas and Moodle import the `lms` layout.
+    """
+    return gradebooks.gradebook_csv(who, exercise_id, layout)
 
 
 def _shown(who: Caller, exercise_id: str) -> ExerciseShown:

@@ -19,6 +19,7 @@ router = api_router("people and keys")
 class NewPerson(Input):
     identifier: Annotated[Name, Field(examples=["s1042"])]
     name: Name | None = None
+    email: Annotated[Name | None, Field(description="What single sign-on knows them by.")] = None
     role: Literal["student", "instructor", "admin"] = "student"
 
 
@@ -50,7 +51,7 @@ def own_key(who: Who) -> KeyShown:
 @allow("admin")
 def put_person(who: Who, body: NewPerson) -> PersonShown:
     """Add someone, or change the name and role of someone who has this identifier."""
-    return PersonShown.model_validate(people.put_person(who, body.identifier, body.name, body.role))
+    return PersonShown.model_validate(people.put_person(who, body.identifier, body.name, body.role, body.email))
 
 
 @router.get("/people")
@@ -103,6 +104,13 @@ def set_station_scale(who: Who, key_id: str, body: StationScale) -> KeyShown:
 @allow("admin")
 def revoke_key(who: Who, key_id: str) -> None:
     people.revoke_key(who, key_id)
+
+
+@router.put("/settings")
+@allow("admin")
+def put_settings(who: Who, body: people.SchoolSettings) -> people.SchoolSettings:
+    people.put_settings(who, body)
+    return body
 
 
 @router.get("/audit")

@@ -10,8 +10,9 @@ from prepgrade.domain.tooth_number import parse_tooth
 
 from ...common.tables import Batch, Submission
 from ..actions import corrections, results, review, uploads
+from ..actions.training_export import training_export
 from ..caller import Caller
-from ..downloads import SHOWN_IN_PLACE, csv_download, documented_as, download
+from ..downloads import csv_download, documented_as, download
 from ..guard import EVERYONE, STAFF, Who, allow, api_router, upload_mb
 from ..shapes import (
     BatchShown,
@@ -41,6 +42,10 @@ ExerciseCode = Annotated[Name | None, Form(description="The exercise's code.", e
 class Assignment(Input):
     student: Annotated[Name | None, Field(examples=["s1042"])] = None
     exercise: Annotated[Name | None, Field(examples=["class1-46"])] = None
+
+
+class NewAppeal(Input):
+    reason: Annotated[Prose, Field(examples=["The scan missed part of the distal wall."])]
 
 
 class NewOverride(Input):
@@ -132,8 +137,24 @@ def override(who: Who, submission_id: str, body: NewOverride) -> SubmissionShown
 @router.post("/submissions/{submission_id}/correction", status_code=202)
 @allow(*STAFF)
 def correct(who: Who, submission_id: str, body: corrections.Correction) -> SubmissionShown:
-    """Redraw a photo's outline or move its cusps, and grade it again. The machine's result stays in the history."""
+    """Redraw the outline or move the cusps, and grade it again. The machine's result stays in the history."""
     corrections.correct(who, submission_id, body)
+    return _shown(who, submission_id)
+
+
+@router.post("/submissions/{submission_id}/sign-off")
+@allow(*STAFF)
+def sign_off(who: Who, submission_id: str) -> SubmissionShown:
+    """Release an exam's grade as it stands."""
+    review.sign_off(who, submission_id)
+    return _shown(who, submission_id)
+
+
+@router.post("/submissions/{submission_id}/appeal", status_code=201)
+@allow("student")
+def appeal(who: Who, submission_id: str, body: NewAppeal) -> SubmissionShown:
+    """Ask for a second marker, whose override then decides it."""
+    review.appeal(who, submission_id, body.reason)
     return _shown(who, submission_id)
 
 
@@ -142,7 +163,7 @@ def correct(who: Who, submission_id: str, body: corrections.Correction) -> Submi
 def export_corrections(who: Who) -> StreamingResponse:
     """The corrected photos as a COCO data set, for `prepgrade train --data`."""
     who.audit("corrections.export")
-    return download(corrections.training_export(who), "corrections.zip", "application/zip")
+    return download(training_export(who), "corrections.zip", "application/zip")
 
 
 @router.get("/submissions/{submission_id}/history")
@@ -150,20 +171,16 @@ def export_corrections(who: Who) -> StreamingResponse:
 def history(who: Who, submission_id: str) -> History:
     """Every result and override, oldest first."""
     with who.read() as session:
-        return results.history_of(session, who.find(session, Submission, submission_id))
+        return results.history_of(who, session, who.find(session, Submission, submission_id))
 
 
 @router.get("/submissions/{submission_id}/artefacts/{name}", **documented_as("*/*"))
 @allow(*STAFF, "student")
 def artefact(who: Who, submission_id: str, name: str, run: Id | None = None) -> StreamingResponse:
-    """`report.html`, `cavity_mask.png`, `photo` or `scan`. `run` picks an earlier result's."""
+    """`report.html`, `cavity_mask.png`, `thumbnail.jpg`, `photo` or `scan`. `run` picks an earlier result's."""
     with who.read() as session:
         submission = who.find(session, Submission, submission_id)
-        chunks = who.backend.store.chunks(results.artefact_key(session, submission, name, run))
-    if name in SHOWN_IN_PLACE:
-        return download(chunks, name, SHOWN_IN_PLACE[name], in_place=True)
-    who.audit("submission.download", submission_id)
-    return download(chunks, submission.inputs[name]["name"])
+    return results.artefact(who, submission, name, run)
 
 
 @router.post("/batches", status_code=202)
@@ -172,7 +189,7 @@ def submit_batch(
     who: Who, archive: UploadFile, exercise: ExerciseCode = None, idempotency_key: Once = None
 ) -> BatchShown:
     """Send a zip of cases, with a CSV manifest in it if their names say nothing."""
-    batch = uploads.submit_batch(who, archive, exercise, idempotency_key)
+    batch = uploads.submit_batch(who, archive.file, exercise, idempotency_key)
     with who.read() as session:
         return results.batch_shown(session, batch)
 

@@ -17,6 +17,9 @@ def upgrade() -> None:
         sa.Column("upload_mb", sa.BigInteger(), nullable=False),
         sa.Column("archive_mb", sa.BigInteger(), nullable=False),
         sa.Column("model", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("single_sign_on", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("retention_days", sa.BigInteger(), nullable=True),
+        sa.Column("radiographs", sa.Boolean(), nullable=False),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_institutions")),
         sa.UniqueConstraint("name", name=op.f("uq_institutions_name")),
     )
@@ -86,6 +89,7 @@ def upgrade() -> None:
         sa.Column("identifier", sa.String(), nullable=False),
         sa.Column("folded", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=True),
+        sa.Column("email", sa.String(), nullable=True),
         sa.Column("role", sa.String(), nullable=False),
         sa.ForeignKeyConstraint(["institution_id"], ["institutions.id"], name=op.f("fk_people_institution_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_people")),
@@ -99,6 +103,10 @@ def upgrade() -> None:
         sa.Column("course_id", sa.String(), nullable=False),
         sa.Column("code", sa.String(), nullable=False),
         sa.Column("folded", sa.String(), nullable=False),
+        sa.Column("is_exam", sa.Boolean(), nullable=False),
+        sa.Column("is_anonymous", sa.Boolean(), nullable=False),
+        sa.Column("closes", sa.Double(), nullable=True),
+        sa.Column("pinned", sa.JSON(none_as_null=True), nullable=True),
         sa.ForeignKeyConstraint(["course_id"], ["courses.id"], name=op.f("fk_exercises_course_id")),
         sa.ForeignKeyConstraint(["institution_id"], ["institutions.id"], name=op.f("fk_exercises_institution_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_exercises")),
@@ -117,6 +125,8 @@ def upgrade() -> None:
         sa.Column("mm_per_px", sa.Double(), nullable=True),
         sa.Column("calibration", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("revoked", sa.Double(), nullable=True),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("expires", sa.Double(), nullable=True),
         sa.ForeignKeyConstraint(["institution_id"], ["institutions.id"], name=op.f("fk_keys_institution_id")),
         sa.ForeignKeyConstraint(["person_id"], ["people.id"], name=op.f("fk_keys_person_id"), ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_keys")),
@@ -178,6 +188,14 @@ def upgrade() -> None:
         sa.Column("holds", sa.JSON(), nullable=False),
         sa.Column("size", sa.Double(), nullable=True),
         sa.Column("fingerprint", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("kind", sa.String(), nullable=False),
+        sa.Column("received", sa.Double(), nullable=False),
+        sa.Column("faults", sa.JSON(), nullable=False),
+        sa.Column("self_mark", sa.Double(), nullable=True),
+        sa.Column("sort_name", sa.String(), nullable=True),
+        sa.Column("is_exam", sa.Boolean(), nullable=False),
+        sa.Column("is_anonymous", sa.Boolean(), nullable=False),
+        sa.Column("signed_by", sa.String(), nullable=True),
         sa.ForeignKeyConstraint(["batch_id"], ["batches.id"], name=op.f("fk_submissions_batch_id")),
         sa.ForeignKeyConstraint(["exercise_id"], ["exercises.id"], name=op.f("fk_submissions_exercise_id")),
         sa.ForeignKeyConstraint(["institution_id"], ["institutions.id"], name=op.f("fk_submissions_institution_id")),
@@ -186,10 +204,48 @@ def upgrade() -> None:
         sa.UniqueConstraint("key_id", "idempotency_key", name=op.f("uq_submissions_key_id_idempotency_key")),
     )
     op.create_index(op.f("ix_submissions_batch_id_state"), "submissions", ["batch_id", "state"], unique=False)
+    op.create_index(
+        op.f("ix_submissions_exercise_id_grade_id"),
+        "submissions",
+        ["exercise_id", "grade", "id"],
+        unique=False,
+        postgresql_ops={"grade": "NULLS FIRST"},
+    )
     op.create_index(op.f("ix_submissions_exercise_id_id"), "submissions", ["exercise_id", "id"], unique=False)
     op.create_index(op.f("ix_submissions_exercise_id_size"), "submissions", ["exercise_id", "size"], unique=False)
+    op.create_index(
+        op.f("ix_submissions_exercise_id_sort_name_id"),
+        "submissions",
+        ["exercise_id", "sort_name", "id"],
+        unique=False,
+        postgresql_ops={"sort_name": "NULLS FIRST"},
+    )
+    op.create_index(
+        op.f("ix_submissions_exercise_id_status_id"),
+        "submissions",
+        ["exercise_id", "status", "id"],
+        unique=False,
+        postgresql_ops={"status": "NULLS FIRST"},
+    )
     op.create_index(op.f("ix_submissions_institution_id_id"), "submissions", ["institution_id", "id"], unique=False)
+    op.create_index(
+        op.f("ix_submissions_institution_id_status_id"), "submissions", ["institution_id", "status", "id"], unique=False
+    )
     op.create_index(op.f("ix_submissions_student_id_id"), "submissions", ["student_id", "id"], unique=False)
+    op.create_table(
+        "appeals",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("created", sa.Double(), nullable=False),
+        sa.Column("submission_id", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("first_marker", sa.String(), nullable=True),
+        sa.Column("second_marker", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["submission_id"], ["submissions.id"], name=op.f("fk_appeals_submission_id"), ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_appeals")),
+        sa.UniqueConstraint("submission_id", name=op.f("uq_appeals_submission_id")),
+    )
     op.create_table(
         "overrides",
         sa.Column("id", sa.String(), nullable=False),
@@ -216,6 +272,8 @@ def upgrade() -> None:
         sa.Column("result", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("error", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("artefacts", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("author", sa.String(), nullable=True),
+        sa.Column("change", sa.String(), nullable=True),
         sa.ForeignKeyConstraint(
             ["exercise_version_id"], ["exercise_versions.id"], name=op.f("fk_runs_exercise_version_id")
         ),
