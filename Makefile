@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint servers drills bench
+.PHONY: demo test lint servers check-deploy drills bench
 
 demo: .venv/.base
 	$(BIN)/prepgrade examples out/examples
@@ -22,12 +22,16 @@ lint: .venv/.dev
 servers: .venv/.dev
 	$(BIN)/python tests/install_servers.py
 
-drills: servers
-	PYTHONPATH=tests $(BIN)/python benchmarks/drills.py
+check-deploy: .venv/.dev
+	$(BIN)/python tests/install_servers.py deploy
+	$(BIN)/pytest tests/deploy
 
-# BENCH names some of the parts: photo scan examination scaling service photos adaptation
+drills: servers
+	PYTHONPATH=tests:deploy $(BIN)/python benchmarks/drills.py
+
+# BENCH is speed (the default), accuracy, or some of their parts, which benchmarks/run.py lists.
 bench: servers
-	PYTHONPATH=tests $(BIN)/python benchmarks/run.py $(BENCH)
+	PYTHONPATH=tests:deploy $(BIN)/python benchmarks/run.py $(BENCH)
 
 .venv/.base: pyproject.toml constraints.txt
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv

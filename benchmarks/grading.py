@@ -89,12 +89,19 @@ def photo(folder):
     same_views = rest + sum(len(images) * paper_seconds(folder, name) for name, images in replaced)
     one_view = rest + paper_seconds(folder, "cavity") + paper_seconds(folder, "cusps")
     note("a 12-megapixel photo to its score", own, "s")
-    note(
-        "over decoding it at a quarter of its size", own / seconds(lambda: Photo(data, Limits()).pixels(1000)), "times"
-    )
-    note("its report and mask over its grading", seconds(lambda: artefacts(subject)) / own, "times")
-    target("times faster than the same pipeline with the paper's networks", same_views / own, at_least=8)
-    target("times faster than that, if those networks looked only once each", one_view / own, at_least=8)
+    decoding = seconds(lambda: Photo(data, Limits()).pixels(1000))
+    target("over decoding it at a quarter of its size", own / decoding, at_most=2.5)
+    note("of which decoding", 100 * decoding / own, "%")
+    for network in ("locator", "cavity", "cusps"):
+        own_calls = [call for call in calls if call[0] == network]
+        note(
+            f"the {network} network",
+            100 * seconds(lambda own_calls=own_calls: [answer(*call) for call in own_calls]) / own,
+            "%",
+        )
+    target("its report and mask over its grading", seconds(lambda: artefacts(subject)) / own, at_most=1)
+    target("times faster than the same pipeline with the paper's networks", same_views / own, at_least=20)
+    note("times faster than that, if those networks looked only once each", one_view / own, "")
     (folder / "photo.jpg").write_bytes(data)
     target("peak MB for a photo", peak_mb("grade", folder / "photo.jpg", "--out", folder / "out"), at_most=600)
 
@@ -103,8 +110,8 @@ def scan(folder):
     data = scan_file()
     own, subject = seconds(lambda: scanned(data)), scanned(data)
     note(f"a scan of {len(data) // 50:,} faces to its score", own, "s")
-    note("over loading it with trimesh", own / seconds(lambda: trimesh.load_mesh(io.BytesIO(data), "stl")), "times")
-    note("its report over its grading", seconds(lambda: artefacts(subject)) / own, "times")
+    target("over loading it with trimesh", own / seconds(lambda: trimesh.load_mesh(io.BytesIO(data), "stl")), at_most=4)
+    target("its report over its grading", seconds(lambda: artefacts(subject)) / own, at_most=1)
     target("over one pass of the paper's cavity network", own / paper_seconds(folder, "cavity"), at_most=1)
     (folder / "scan.stl").write_bytes(data)
     target("peak MB for a scan", peak_mb("grade", folder / "scan.stl", "--out", folder / "out"), at_most=600)

@@ -1,20 +1,21 @@
 """Timing and reporting. Every figure is a ratio between two things measured in the same run."""
 
+import gc
 import statistics
 import subprocess
 import sys
 import time
+import timeit
 
 
 def seconds(work, repeats=5):
     """Median processor time, after one run to warm up."""
     work()
-    times = []
-    for _ in range(repeats):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return statistics.median(times)
+    return statistics.median(timeit.repeat(work, "gc.enable()", time.process_time, repeats, 1, {"gc": gc}))
+
+
+def wall_seconds(work, repeats=5):
+    return statistics.median(timeit.repeat(work, repeat=repeats, number=1))
 
 
 def peak_mb(*arguments):
@@ -23,9 +24,8 @@ def peak_mb(*arguments):
         "import atexit, sys\nfrom prepgrade.cli import main\n"
         "atexit.register(lambda: print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]))\nmain()"
     )
-    done = subprocess.run(
-        [sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True, check=True
-    )
+    done = subprocess.run([sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode < 2 and not done.stderr, done.stderr
     return int(done.stdout.split()[-1]) / 1024
 
 

@@ -1,7 +1,6 @@
-"""The cluster stack on this machine's cores, against `prepgrade grade` on the same cores."""
+"""The service on this machine's cores, against `prepgrade grade` on the same cores."""
 
 import os
-import shutil
 import subprocess
 import threading
 import time
@@ -9,11 +8,11 @@ import zipfile
 
 import psutil
 from cluster import Cluster
-from grading import scan_file, twelve_megapixel_photo
+from commands import lab_folder
 from measure import note, target
-from stack import PREPGRADE, Api, until
+from stack import PREPGRADE, Api, OneMachine, until
 
-CASES, LARGE_BATCH = 120, 1000
+CASES, LARGE_BATCH = 90, 1000
 
 
 def send_zip(school, file):
@@ -22,35 +21,48 @@ def send_zip(school, file):
 
 
 def service(folder):
-    (lab := folder / "lab").mkdir()
-    scans, photos = [scan_file(seed=seed) for seed in range(4)], [twelve_megapixel_photo(seed) for seed in (1, 2)]
-    for number in range(CASES):
-        if number % 3:
-            (lab / f"{number}.stl").write_bytes(scans[number % 4])
-        if number % 3 < 2:
-            (lab / f"{number}.jpg").write_bytes(photos[number % 2])
-    started = time.perf_counter()
+    lab, started = lab_folder(folder, CASES), time.perf_counter()
     subprocess.run([*PREPGRADE, "grade", lab, "--out", folder / "graded"], check=True, stdout=subprocess.DEVNULL)
-    direct = time.perf_counter() - started
+    direct, archive = time.perf_counter() - started, folder / "lab.zip"
     note(f"`prepgrade grade` on {os.cpu_count()} cores", CASES / direct, "cases a second")
+    with zipfile.ZipFile(archive, "w") as packed:
+        for file in lab.iterdir():
+            packed.write(file, file.name)
+    with OneMachine() as stack:
+        note("`prepgrade serve`'s share of that, upload included", direct / _batch_seconds(stack, archive, lab), "")
     with Cluster() as stack:
-        school, other = Api.new_school(stack), Api.new_school(stack)
-        other.grade(lab / "1.jpg", lab / "1.stl")
-        _throughput(school, shutil.make_archive(lab, "zip", lab), direct, folder)
-        _large_upload(stack, school, folder)
-        _lone_tooth(school, other, lab / "1.stl", folder)
+        target("the cluster's share, likewise", direct / _batch_seconds(stack, archive, lab), at_least=0.75)
+        _large_upload(stack, school := Api.new_school(stack), folder)
+        _lone_tooth(school, Api.new_school(stack), lab / "1.stl", folder)
 
 
-def _throughput(school, archive, direct, folder):
-    started = time.perf_counter()
-    batch = send_zip(school, folder / archive)
+def _batch_seconds(stack, archive, lab):
+    school = Api.new_school(stack)
+    for own_id in [school.submit(lab / "1.jpg", lab / "1.stl") for _ in range(3)]:
+        school.ended(own_id)
+    before, started = _used(stack), time.perf_counter()
+    batch = send_zip(school, archive)
     until(lambda: school.ok("GET", f"/v1/batches/{batch}")["state"] == "done", 900, 0.5)
-    target(
-        "the cluster's share of that throughput, upload included",
-        direct / (time.perf_counter() - started),
-        at_least=0.5,
-    )
+    taken, after = time.perf_counter() - started, _used(stack)
     assert school.ok("GET", f"/v1/batches/{batch}")["counts"]["done"] == CASES
+    if isinstance(stack, Cluster):
+        for name, (busy_s, size_mb) in after.items():
+            note(f"{name}: {size_mb:.0f} MB, and for each case", 1000 * (busy_s - before[name][0]) / CASES, "ms")
+        stored = (file.stat().st_size for file in (stack.folder / "minio/prepgrade" / school.institution_id).rglob("*"))
+        note("stored for each case", sum(stored) / 1e6 / (CASES + 3), "MB")
+    return taken
+
+
+def _used(stack):
+    """Each part's processor seconds and proportional memory, with its children's."""
+    families = {name: [head := psutil.Process(own.pid), *head.children(True)] for name, own in stack.processes.items()}
+    return {
+        name: (
+            sum(sum(one.cpu_times()[:4]) for one in family),
+            sum(one.memory_full_info().pss for one in family) / 2**20,
+        )
+        for name, family in families.items()
+    }
 
 
 def _large_upload(stack, school, folder):

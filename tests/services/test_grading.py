@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -208,7 +209,7 @@ def test_metrics_and_logs_follow_a_submission(stack, school, teeth):
     until(
         lambda: any(
             line.get("submission") == own_id and line.get("stage") == "geometry"
-            for line in map(json.loads, stack.log(geometry).splitlines())
+            for line in map(json.loads, re.sub("To become the first admin.*\n", "", stack.log(geometry)).splitlines())
         )
     )
     assert not any("Secret Name" in stack.log(name) for name in stack.probes)

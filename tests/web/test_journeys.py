@@ -175,7 +175,9 @@ def review(teacher):
         page.wait_for_load_state()
         with page.expect_navigation():
             keys.press("g")
-            keys.type(f"{mark}\tSeen by eye.\n")
+            keys.type(mark)
+            keys.press("Tab")
+            keys.type("Seen by eye.\n")
         page.goto(marked)
         teacher.sees(f"lead set the grade to {float(mark.replace(',', '.')):.2f}")
 

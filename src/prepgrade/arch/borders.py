@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, dijkstra
+import scipy
 
 from prepgrade.arch.teeth import CloseLook
 from prepgrade.domain.arrays import Floats, Ints
@@ -42,17 +41,19 @@ def face_owners(surface: Surface, corners: Ints, teeth: Sequence[CloseLook]) -> 
     crease = np.maximum(-np.einsum("ij,ij->i", surface.normals[second] - surface.normals[first], step) / length, 0)
     open_edges = ~(sure[first] & sure[second])
     costs = (length + CREASE_MM * crease)[open_edges]
-    graph = csr_array((costs, (first[open_edges], second[open_edges])), (len(corners),) * 2)
+    graph = scipy.sparse.csr_array((costs, (first[open_edges], second[open_edges])), (len(corners),) * 2)
     ends = np.unique(np.r_[first[open_edges], second[open_edges]])
     if len(starts := ends[sure[ends]]) == 0:
         return owners
-    source = dijkstra(graph, directed=False, indices=starts, min_only=True, return_predecessors=True)[2]
+    source = scipy.sparse.csgraph.dijkstra(
+        graph, directed=False, indices=starts, min_only=True, return_predecessors=True
+    )[2]
     return np.where(~sure & (source >= 0), owners[np.maximum(source, 0)], owners)
 
 
 def majority(groups: Ints, labels: Ints, weights: Floats, count: int) -> Ints:
     """The weightiest label in each group. A group with none gets 0."""
-    tally = csr_array((weights, (groups, labels)), (count, int(labels.max()) + 1))
+    tally = scipy.sparse.csr_array((weights, (groups, labels)), (count, int(labels.max()) + 1))
     tally.sum_duplicates()
     rows = np.repeat(np.arange(count), np.diff(tally.indptr))
     order, winners = np.lexsort((tally.data, rows)), np.zeros(count, int)
@@ -72,7 +73,7 @@ def _neighbours(corners: Ints) -> tuple[Ints, Ints]:
 def _in_strays(owners: Ints, sure: Floats, first: Ints, second: Ints, areas_mm2: Floats) -> Floats:
     """Specks of a tooth away from the rest of it, and specks of gum on a tooth."""
     alike = (owners[first] == owners[second]) & ((owners[first] > 0) | (sure[first] & sure[second]))
-    links = csr_array((np.ones(alike.sum()), (first[alike], second[alike])), (len(owners),) * 2)
-    pieces = connected_components(links, directed=False)[1]
+    links = scipy.sparse.csr_array((np.ones(alike.sum()), (first[alike], second[alike])), (len(owners),) * 2)
+    pieces = scipy.sparse.csgraph.connected_components(links, directed=False)[1]
     piece_mm2, tooth_mm2 = np.bincount(pieces, areas_mm2)[pieces], np.bincount(owners, areas_mm2)[owners]
     return np.asarray(piece_mm2 < np.where(owners > 0, LEAST_PIECE_SHARE * tooth_mm2, LEAST_GUM_MM2))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from skimage.feature import peak_local_max
+import skimage
 
 from prepgrade.arch.looks import BUCCAL, MEMBER, POSITION, TO_CENTRE, TO_CENTRE_UNIT_MM, UPPER, field_of, look
 from prepgrade.domain.arrays import Floats
@@ -103,7 +103,9 @@ class _Finder:
         votes[:, :2] += values[:, TO_CENTRE] * TO_CENTRE_UNIT_MM
         edges = np.arange(-50, 50, VOTE_CELL_MM)
         density = blur(np.histogram2d(votes[:, 0], votes[:, 1], bins=(edges, edges))[0], 0.7 / VOTE_CELL_MM)
-        peaks = edges[peak_local_max(density, round(SAME_TOOTH_MM / VOTE_CELL_MM), 1e-3)] + VOTE_CELL_MM / 2
+        peaks = (
+            edges[skimage.feature.peak_local_max(density, round(SAME_TOOTH_MM / VOTE_CELL_MM), 1e-3)] + VOTE_CELL_MM / 2
+        )
         if len(peaks) == 0:
             return []
         gaps = np.linalg.norm(votes[:, None, :2] - peaks, axis=2)

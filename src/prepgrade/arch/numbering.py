@@ -6,7 +6,6 @@ from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
-from scipy.special import logsumexp
 
 from prepgrade.arch.locate import Sighting
 from prepgrade.domain.arch import GUM, LOWER_ORDER, order_of, typical_width_mm
@@ -41,7 +40,7 @@ def numbered(teeth: Sequence[Sighting], up: Floats) -> list[Number]:
         cost = sum(_dropping_cost(teeth[at]) for at in dropped)
         if row and cost < GREATEST_COST:
             readings += [(cost, row, _Chain([teeth[at] for at in row], upper)) for upper in (False, True)]
-    total = logsumexp([chain.evidence - cost for cost, _, chain in readings])
+    total = np.logaddexp.reduce([chain.evidence - cost for cost, _, chain in readings])
     chances = np.zeros((len(teeth), max(LOWER_ORDER) + 1))
     for cost, row, chain in readings:
         chances[np.ix_(row, chain.numbers)] += np.exp(chain.through - cost - total)
@@ -80,10 +79,10 @@ class _Chain:
         self.steps = [_step(upper, round(gap, 1)) for gap in gaps_mm.tolist()]
         forward, backward = self.fits.copy(), np.zeros_like(self.fits)
         for at, step in enumerate(self.steps):
-            forward[at + 1] += logsumexp(forward[at][:, None] + step, axis=0)
+            forward[at + 1] += np.logaddexp.reduce(forward[at][:, None] + step, axis=0)
         for at, step in reversed(list(enumerate(self.steps))):
-            backward[at] = logsumexp(step + self.fits[at + 1] + backward[at + 1], axis=1)
-        self.through, self.evidence = forward + backward, float(logsumexp(forward[-1]))
+            backward[at] = np.logaddexp.reduce(step + self.fits[at + 1] + backward[at + 1], axis=1)
+        self.through, self.evidence = forward + backward, float(np.logaddexp.reduce(forward[-1]))
 
     def likeliest(self) -> list[int]:
         best, choices = self.fits[0], []

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from scipy.spatial import KDTree
+import scipy
 
 from prepgrade.arch.locate import LEAST_TOOTH_MM2, Located, Sighting
 from prepgrade.arch.looks import MEMBER, POSITION, UPPER, field_of, look, tooth_poses
@@ -33,7 +34,7 @@ class CloseLook:
 
 def look_closely(jaw: Located, networks: Networks) -> list[CloseLook]:
     """A first glance corrects each centre. What then proves to be gum, or a tooth seen twice, is dropped."""
-    index = KDTree(jaw.surface.centres_mm, leafsize=64, balanced_tree=False, compact_nodes=False)
+    index = scipy.spatial.KDTree(jaw.surface.centres_mm, leafsize=64, balanced_tree=False, compact_nodes=False)
     found: list[CloseLook] = []
     for sighting in sorted(jaw.teeth, key=lambda tooth: -tooth.area_mm2):
         glance = _look(jaw, sighting, index, networks, FIRST_LOOKS)
@@ -48,7 +49,7 @@ def _is_among(close: CloseLook, others: Sequence[CloseLook]) -> bool:
     return bool(np.isin(close.own_faces, taken).mean() > SAME_TOOTH_SHARE)
 
 
-def _look(jaw: Located, tooth: Sighting, index: KDTree, networks: Networks, most: int | None) -> CloseLook | None:
+def _look(jaw: Located, tooth: Sighting, index: Any, networks: Networks, most: int | None) -> CloseLook | None:
     surface, field = jaw.surface, field_of("tooth", networks)
     faces = np.array(index.query_ball_point(tooth.centre_mm, REACH_MM), int)
     if len(faces) == 0:

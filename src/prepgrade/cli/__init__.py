@@ -1,7 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import sys
-from importlib.metadata import entry_points, version
+from importlib import import_module
 from io import TextIOWrapper
 from typing import Annotated
 
@@ -15,19 +15,28 @@ from prepgrade.cli.grade import grade
 from prepgrade.cli.train import train
 from prepgrade.domain.reasons import SetupError
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# By name, since the library does not depend on the services. Entry points would take a third of the start.
+SERVICE_COMMANDS = (
+    ("gateway.cli", "serve"),
+    ("gateway.cli", "gateway"),
+    ("common.cli", "worker"),
+    ("station.cli", "upload"),
+)
+
+# Plain help, since the coloured kind takes longer to load than all else here.
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (grade, arch, bitewing, panoramic, examples, calibrate, train, evaluate, validate):
     app.command()(command)
 app.add_typer(rubric.app, name="rubric")
-for entry in sorted(entry_points(group="prepgrade.commands"), key=lambda entry: entry.name):
-    if isinstance(added := entry.load(), typer.Typer):
-        app.add_typer(added, name=entry.name, rich_help_panel="Service")
-    else:
-        app.command(entry.name, rich_help_panel="Service")(added)
+for module, name in SERVICE_COMMANDS:
+    app.command()(getattr(import_module(f"prepgrade.services.{module}"), name))
+app.add_typer(import_module("prepgrade.services.gateway.admin").app, name="admin")
 
 
 def _print_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         typer.echo(version("prepgrade"))
         raise typer.Exit
 

@@ -9,8 +9,6 @@ from typer import Argument, Option
 
 from prepgrade.inputs.limits import Limits
 
-LIMITS = "Limits"
-
 
 def grade(
     paths: Annotated[list[Path], Argument(help="Photos, scans, folders, zips or a CSV manifest.", metavar="PATH...")],
@@ -26,11 +24,11 @@ def grade(
     jobs: Annotated[int | None, Option(min=1, help="Cores to use.", show_default="all")] = None,
     depth_csv: Annotated[bool, Option("--depth-csv", help="Also write each scan's depth at every vertex.")] = False,
     models: Annotated[Path | None, Option(help="Photo networks from `prepgrade train`.")] = None,
-    max_megapixels: Annotated[float, Option(min=0, rich_help_panel=LIMITS)] = Limits.photo_megapixels,
-    max_faces: Annotated[int, Option(min=0, rich_help_panel=LIMITS)] = Limits.scan_faces,
-    max_file_mb: Annotated[float, Option(min=0, rich_help_panel=LIMITS)] = Limits.file_mb,
-    max_zip_entries: Annotated[int, Option(min=0, rich_help_panel=LIMITS)] = Limits.archive_entries,
-    max_zip_gb: Annotated[float, Option(min=0, rich_help_panel=LIMITS)] = Limits.archive_gb,
+    max_megapixels: Annotated[float, Option(min=0)] = Limits.photo_megapixels,
+    max_faces: Annotated[int, Option(min=0)] = Limits.scan_faces,
+    max_file_mb: Annotated[float, Option(min=0)] = Limits.file_mb,
+    max_zip_entries: Annotated[int, Option(min=0)] = Limits.archive_entries,
+    max_zip_gb: Annotated[float, Option(min=0)] = Limits.archive_gb,
 ) -> None:
     """Grade prepared teeth. Exits with 1 if any was refused, and with 2 for a wrong call."""
     from prepgrade.cli.terminal import progress, show_results, show_skipped

@@ -11,8 +11,6 @@ from typer import Option
 
 from prepgrade.domain.reasons import SetupError
 
-GENERATED, RADIOGRAPHS = "Generated data", "Radiographs"
-
 
 class Task(StrEnum):
     photos = "photos"
@@ -61,24 +59,16 @@ def train(
     jobs: Annotated[int, Option(min=1, help="Cores to use.")] = 1,
     open_data: Annotated[
         Path | None,
-        Option(help="Holds dundee-teeth and sjtu-crowns. Without it, teeth are procedural.", rich_help_panel=GENERATED),
+        Option(help="Holds dundee-teeth and sjtu-crowns. Without it, teeth are procedural."),
     ] = None,
-    cases: Annotated[int | None, Option(min=4, help="How many to generate.", rich_help_panel=GENERATED)] = None,
-    network: Annotated[
-        list[Network] | None, Option(help="Only this photo network; may be repeated.", rich_help_panel=GENERATED)
-    ] = None,
+    cases: Annotated[int | None, Option(min=4, help="How many to generate.")] = None,
+    network: Annotated[list[Network] | None, Option(help="Only this photo network; may be repeated.")] = None,
     architecture: Annotated[
         str | None,
-        Option(
-            help="caries: unet, unet++, unet3+. halves: mobilenet, alexnet, inception.", rich_help_panel=RADIOGRAPHS
-        ),
+        Option(help="caries: unet, unet++, unet3+. halves: mobilenet, alexnet, inception."),
     ] = None,
-    enhancement: Annotated[
-        str, Option(help="halves: none, or ahe, iam and histeq joined by +.", rich_help_panel=RADIOGRAPHS)
-    ] = "ahe",
-    ablation: Annotated[
-        bool, Option("--ablation", help="halves: compare every enhancement.", rich_help_panel=RADIOGRAPHS)
-    ] = False,
+    enhancement: Annotated[str, Option(help="halves: none, or ahe, iam and histeq joined by +.")] = "ahe",
+    ablation: Annotated[bool, Option("--ablation", help="halves: compare every enhancement.")] = False,
 ) -> None:
     """Train networks on generated cases, or on your own. Each run adds a version."""
     if not all(map(find_spec, ("torch", "onnx", "pytorchcv", "fast_simplification"))):

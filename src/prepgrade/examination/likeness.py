@@ -33,10 +33,11 @@ def closest_reference(outlines: Sequence[Floats], crown_width: float, references
 
 def _likeness(outlines: Sequence[Floats], crown_width: float, reference: Reference) -> Likeness:
     theirs = reference.outlines
-    similarities = [max(best_match(outline, other).similarity_pct for other in theirs) for outline in outlines]
+    matches = [[best_match(outline, other) for other in theirs] for outline in outlines]
+    similarities = [max(match.similarity_pct for match in row) for row in matches]
     similarity = float(np.average(similarities, weights=list(map(area, outlines))))
     single = len(outlines) == len(theirs) == 1
-    matrix = (best_match(outlines[0], theirs[0]) if single else best_match(hull(outlines), hull(theirs))).matrix
+    matrix = (matches[0][0] if single else best_match(hull(outlines), hull(theirs))).matrix
     overlay = [transformed(other, matrix) for other in theirs]
     if reference.crown_width is None:
         return Likeness(reference, similarities, similarity, overlay, None, None)

@@ -49,6 +49,9 @@ class Crop:
             low = np.clip(corners.min(axis=0).astype(int), 0, size - 1)
             high = np.clip(corners.max(axis=0).astype(int), low + 1, size)
             small = np.maximum(np.round((high - low) / step * 1.15), 1).astype(int)
+            if step >= 4 and (high - low).min() > step:  # by a whole number, averaging is many times quicker
+                small = (high - low) // int(step)
+                high = low + small * int(step)
             image = cv2.resize(image[low[1] : high[1], low[0] : high[0]], small.tolist(), interpolation=cv2.INTER_AREA)
             scale = small / (high - low)
             matrix = np.column_stack([matrix[:, :2] * scale[:, None], (matrix[:, 2] - low + 0.5) * scale - 0.5])

@@ -22,7 +22,8 @@ class Match:
 
 def best_match(outline: Floats, reference: Floats, may_mirror: bool = True) -> Match:
     """Similarity is 100 × (1 − distance), at the best rotation and starting point of the reference."""
-    matches = [_match(outline, reference, flip) for flip in ((1, -1) if may_mirror else (1,))]
+    own = _descriptors(outline)
+    matches = [_match(own, _descriptors(reference * [1, flip]), flip) for flip in ((1, -1) if may_mirror else (1,))]
     return max(matches, key=lambda match: match.similarity_pct)
 
 
@@ -33,9 +34,9 @@ def _descriptors(outline: Floats) -> tuple[complex, Floats]:
     return coefficients[0], coefficients[ORDERS]
 
 
-def _match(outline: Floats, reference: Floats, flip: int) -> Match:
+def _match(outline: tuple[complex, Floats], reference: tuple[complex, Floats], flip: int) -> Match:
     """One transform tries every starting point, and at each the argument of the result is the best rotation."""
-    (centre, own), (other_centre, other) = _descriptors(outline), _descriptors(reference * [1, flip])
+    (centre, own), (other_centre, other) = outline, reference
     size, other_size = np.linalg.norm(own), np.linalg.norm(other)
     spectrum = np.zeros(8 * SAMPLES, complex)
     spectrum[ORDERS] = own * other.conj() / (size * other_size)

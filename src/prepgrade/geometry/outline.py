@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from skimage.measure import find_contours
+import skimage
 
 from prepgrade.domain.arrays import Floats, Mask
 
@@ -139,7 +139,10 @@ def without_specks(outlines: Sequence[Floats], mm_per_unit: float = 1.0) -> list
 def level_curves(values: Floats, level: float = 0.5) -> list[Floats]:
     """The outer boundaries of the regions above a level, to a fraction of a cell, largest first."""
     padded = np.pad(values, 1, constant_values=min(0, level - 1))
-    curves = (curve[:-1, ::-1] - 1 for curve in find_contours(padded, level, positive_orientation="low"))
+    left, top, width, height = cv2.boundingRect((padded > level).view(np.uint8))
+    around = padded[top - 1 : top + height + 1, left - 1 : left + width + 1]
+    found = skimage.measure.find_contours(around, level, positive_orientation="low") if width else []
+    curves = (curve[:-1, ::-1] + [left - 2, top - 2] for curve in found)
     return sorted((curve for curve in curves if len(curve) > 3 and signed_area(curve) > 0), key=area, reverse=True)
 
 

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from skimage.segmentation import watershed
+import skimage
 
 from prepgrade.domain.arrays import Floats, Ints, Mask
 
@@ -51,7 +51,7 @@ def basins(relief: Floats, seeds: Ints, mask: Mask) -> Ints:
     """The watershed basin of each (row, column) seed, numbered from 1."""
     markers = np.zeros(relief.shape, np.int32)
     markers[tuple(seeds.astype(int).T)] = np.arange(1, len(seeds) + 1)
-    return np.asarray(watershed(relief, markers, mask=mask))
+    return np.asarray(skimage.segmentation.watershed(relief, markers, mask=mask))
 
 
 def split_at_necks(mask: Mask, neck_share: float = 0.85) -> Ints:
@@ -69,5 +69,7 @@ def split_at_necks(mask: Mask, neck_share: float = 0.85) -> Ints:
         if not seeds[core == 2].any():
             seeds[core == 2] = seeds.max() + 1
     return np.asarray(
-        watershed(-room, seeds, mask=mask) if seeds.max() > 1 else touching(mask, seeds > 0).astype(np.int32)
+        skimage.segmentation.watershed(-room, seeds, mask=mask)
+        if seeds.max() > 1
+        else touching(mask, seeds > 0).astype(np.int32)
     )

@@ -38,6 +38,15 @@ def read_scan(data: bytes, limits: Limits) -> Scan:
     return scan
 
 
+def check_declared_faces(start: bytes, limits: Limits) -> None:
+    """From the start of a binary STL or a PLY, so the rest need not be read. Other bytes may declare anything."""
+    if start.startswith(b"ply") or start[80:1000].translate(None, TEXT_BYTES):
+        declared = _format(start)[1]
+        _check_size(
+            declared if declared * STL_FACE.itemsize <= limits.file_mb * 1e6 or start[:3] == b"ply" else 0, limits
+        )
+
+
 def _format(data: bytes) -> tuple[str, int]:
     """The kind of file, and how many faces it claims."""
     if re.match(rb"ply\s+format", data):

@@ -12,7 +12,7 @@ from typing import IO, Literal
 from prepgrade.domain.reasons import Refusal
 from prepgrade.inputs.limits import Limits
 from prepgrade.inputs.photos import PHOTO_SUFFIXES
-from prepgrade.inputs.scans import SCAN_SUFFIXES
+from prepgrade.inputs.scans import SCAN_SUFFIXES, check_declared_faces
 
 Medium = Literal["photo", "scan"]
 CLUTTER = ("__macosx", "thumbs.db", "desktop.ini")
@@ -38,7 +38,11 @@ class Source:
         return PurePosixPath(self.file.as_posix(), self.name if self.member else "")
 
     def read(self, limits: Limits) -> bytes:
-        return b"".join(self.chunks(limits))
+        chunks = self.chunks(limits)
+        start = next(chunks, b"")
+        if self.medium == "scan" and len(start) == CHUNK_BYTES:
+            check_declared_faces(start, limits)
+        return b"".join([start, *chunks])
 
     def chunks(self, limits: Limits) -> Iterator[bytes]:
         """Bounded reads, in case an entry lies about its size."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from skimage.segmentation import watershed
+import skimage
 
 from prepgrade.domain.arrays import Floats, Mask
 from prepgrade.domain.height_map import HeightMap
@@ -141,7 +141,7 @@ def _parted_in_valleys(bodies: Floats, heights: Floats, cell_mm: float) -> Float
     if bodies.max() == 1:
         return bodies
     cores = sum(number * (regions.clearance(bodies == number) > 1 / cell_mm) for number in range(1, bodies.max() + 1))
-    return np.asarray(watershed(-heights, cores, mask=bodies > 0))
+    return np.asarray(skimage.segmentation.watershed(-heights, cores, mask=bodies > 0))
 
 
 def _carried(rough: Crown, pose: Pose, view: HeightMap) -> Mask:
