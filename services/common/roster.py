@@ -1,6 +1,7 @@
 """Institutions, people and keys, and what a key's holder may reach."""
 
 import hashlib
+import re
 import secrets
 import time
 import unicodedata
@@ -16,7 +17,8 @@ LONGEST_NAME = 200
 
 def tidy(text: str) -> str:
     """A name that came from a file or a label, made fit to store."""
-    printable = "".join(character if unicodedata.category(character) not in ("Cc", "Cs") else "_" for character in text)
+    spaced = re.sub(r"\s", " ", text.strip("\0"))
+    printable = "".join("_" if unicodedata.category(character) in ("Cc", "Cs") else character for character in spaced)
     return unicodedata.normalize("NFC", printable).strip()[:LONGEST_NAME]
 
 

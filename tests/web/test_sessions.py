@@ -179,6 +179,8 @@ def test_single_sign_on_admits_only_the_roster(site, school, issuer):
         "First name;Last name;ID number;Email address\nZoë;Müller;007;zoe@example.edu\nZoë;Müller;007;zoe@example.edu",
         "Student,ID,SIS User ID,Email,Quiz\n    Points Possible,,,,10\n"
         'Zoë Müller,51,007,zoe@example.edu,7\n"Student, Test",99,,,',
+        'ID,Name,Email\n007,"Zoë\nMüller",zoe@example.edu',
+        "ID,Name,Email\n007\0,Zoë\xa0Müller\0,zoe@example.edu",
     ],
 )
 def test_a_roster_reads_the_same_however_it_was_saved(text):
@@ -189,7 +191,8 @@ def test_a_roster_reads_the_same_however_it_was_saved(text):
     ("text", "cause"),
     [
         ("Name\nZoë", "needs a column"),
-        ("ID,Name\n1,A\n,B", "line 3: the id is empty"),
+        ("ID,Name\n1,A\n,B", "line 3: the id is missing"),
+        ("ID,Name\n1,A\n---", "line 3: the id is missing"),
         ("ID,Name\ns1,A\nS1,B", "listed twice"),
     ],
 )

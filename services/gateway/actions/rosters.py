@@ -58,8 +58,8 @@ def _entries(rows: Sequence[Row], column: str) -> list[Entry]:
     entries: dict[str, Entry] = {}
     for row in rows:
         cells = row.cells
-        if not tidy(cells.get(column, "")):
-            raise SetupError(f"{row.place}: the {column} is empty. Fill it in, or remove the row.")
+        if not any(map(str.isalnum, cells.get(column, ""))):
+            raise SetupError(f"{row.place}: the {column} is missing. Fill it in, or remove the row.")
         parts = " ".join(cells[part] for part in ("first name", "last name") if part in cells)
         name = cells.get("name") or parts or (cells.get("student", "") if column != "student" else "")
         entry = Entry(tidy(cells[column]), tidy(name) or None, folded(cells.get("email", "")) or None)

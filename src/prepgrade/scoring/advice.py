@@ -42,7 +42,7 @@ def _shape(found: Examination, rubric: Rubric) -> str:
     own, overlay = [cut.outline[::4] for cut in found.cuts], [curve[::4] for curve in found.likeness.overlay]
     beyond = np.min([distances_to(np.vstack(own), curve) for curve in overlay], axis=0)
     short = np.min([distances_to(np.vstack(overlay), curve) for curve in own], axis=0)
-    match = f"The outline is a {found.likeness.similarity_pct:.0f}% match to the reference's shape."
+    match = f"The outline matches the reference's shape to {found.likeness.similarity_pct:.0f}%."
     if max(beyond.max(), short.max()) < STRAY_MM:
         return f"{match} Keep to this form."
     overcut = beyond.max() > short.max()
