@@ -58,7 +58,7 @@ def findings(tmp_path, command, grey, *more):
     return json.loads((tmp_path / "out/new/result.json").read_text())
 
 
-@pytest.mark.parametrize(("decoder", "heads"), zip(DECODERS, (1, 4, 5), strict=True))
+@pytest.mark.parametrize(("decoder", "heads"), list(zip(DECODERS, (1, 4, 5), strict=True)))
 @pytest.mark.parametrize("paper_size", [False, True])
 def test_each_caries_network_is_supervised_at_its_own_depths(decoder, heads, paper_size):
     network, pixels = CariesNetwork(decoder, paper_size), torch.zeros(2, 32, 64, 4, dtype=torch.uint8)

@@ -11,13 +11,13 @@ from prepgrade.domain.height_map import blur
 from prepgrade.domain.reasons import Reason
 from prepgrade.geometry import regions
 from prepgrade.geometry.crop import Crop, transformed
-from prepgrade.geometry.outline import enclosing_circle, filled, long_axis
+from prepgrade.geometry.outline import enclosing_circle, filled, long_axis, overall_axis
 
 LEAST_CROWN_PX = 150
 GREATEST_BLUR_MM = 0.13
 DARKEST, BLOWN_OUT = 45, 250
 GREATEST_BLOWN_SHARE, GREATEST_MARGIN_GLARE = 0.35, 0.12
-GREATEST_CUSP_OFFSET_MM = 1.7
+UPRIGHT_OFFSET_MM, GREATEST_OFFSET_MM = 0.8, 1.7
 # Even a deep cut in shadow is lit by the pale plastic around it. A metal filling or a stain is not.
 LEAST_FLOOR_BRIGHTNESS = 0.45
 # Gold and brown stains hold far less blue, for their red, than the tooth around them.
@@ -83,16 +83,31 @@ def capture_doubts(capture: Capture, silhouette_px: Floats, size_px: tuple[int, 
         yield Reason(
             "photo_blurred", "The photo is blurred. Steady the camera, move back a little and tap the cavity to focus."
         )
-    if capture.brightness < DARKEST:
-        yield Reason("photo_dark", "The photo is too dark. Add light, or put the tooth on a darker background.")
-    elif capture.blown_share > GREATEST_BLOWN_SHARE:
-        yield Reason(
-            "photo_overexposed", "The tooth is washed out to white. Tap it to set the exposure, or dim the light."
-        )
+    if doubt := exposure_doubt(capture.brightness, capture.blown_share):
+        yield doubt
     elif capture.margin_glare > GREATEST_MARGIN_GLARE:
         yield Reason(
             "photo_glare", "Glare hides part of the margin. Dry the tooth, turn off the flash or move the lamp."
         )
+
+
+def exposure_doubt(brightness: float, blown_share: float) -> Reason | None:
+    if brightness < DARKEST:
+        return Reason("photo_dark", "The photo is too dark. Add light, or put the tooth on a darker background.")
+    if blown_share > GREATEST_BLOWN_SHARE:
+        return Reason(
+            "photo_overexposed", "The photo is washed out. Tap the tooth to set the exposure, or dim the light."
+        )
+    return None
+
+
+def advice_with_no_tooth(pixels: Pixels) -> str:
+    """The exposure is judged in the middle of the frame, where the tooth should be."""
+    height, width = pixels.shape[:2]
+    middle = Crop(np.array([width, height]) / 2, min(width, height) / 3, 64).take(pixels)
+    grey = cv2.cvtColor(middle, cv2.COLOR_RGB2GRAY)
+    doubt = exposure_doubt(float(np.median(grey)), float(np.mean(grey >= BLOWN_OUT)))
+    return f"Fill a third of the frame with the crown, from above. {doubt.message if doubt else 'Use good light.'}"
 
 
 def filling_doubts(capture: Capture) -> Iterator[Reason]:
@@ -102,12 +117,17 @@ def filling_doubts(capture: Capture) -> Iterator[Reason]:
         )
 
 
-def tilt_doubts(tips: Floats, silhouette: Floats, mm_per_px: float) -> Iterator[Reason]:
-    """The cusps stand above the crown's widest line, so a tilt moves them off its centre."""
-    if (
-        len(tips) > 1
-        and np.linalg.norm(tips.mean(axis=0) - long_axis(silhouette).centre) * mm_per_px > GREATEST_CUSP_OFFSET_MM
-    ):
+def tilt_doubts(tips: Floats, outlines: Sequence[Floats], silhouette: Floats, mm_per_px: float) -> Iterator[Reason]:
+    """The cusps and the cut stand above the crown's widest line, so a tilt moves them off its centre.
+
+    One false tip can hide the cusps' move, and a cut may be off centre in any view, so each backs the other.
+    """
+    if len(tips) < 2:
+        return
+    middles = np.array([tips.mean(axis=0), overall_axis(outlines).centre])
+    cusps, cut = moves = (middles - long_axis(silhouette).centre) * mm_per_px
+    cusps_mm, cut_mm = np.linalg.norm(moves, axis=1)
+    if cusps_mm > GREATEST_OFFSET_MM or (cut_mm > GREATEST_OFFSET_MM and cusps @ cut > UPRIGHT_OFFSET_MM * cut_mm):
         yield Reason(
             "photo_tilted", "The tooth is seen from one side. Hold the camera straight above the biting surface."
         )

@@ -11,6 +11,7 @@ from prepgrade.geometry.outline import enclosing_circle, level_curves, resampled
 from prepgrade.inference.networks import Networks
 from prepgrade.inference.repository import SIDE_PX
 from prepgrade.inputs.photos import Photo
+from prepgrade.segmentation.capture import advice_with_no_tooth
 
 FIRST_LOOK_PX, CROWN_PX = 1000, 280
 LEAST_RADIUS_CELLS = 5
@@ -22,8 +23,7 @@ def framed_crown(photo: Photo, networks: Networks) -> tuple[Pixels, Floats]:
     pixels = photo.pixels(FIRST_LOOK_PX)
     silhouette = locate_crown(pixels, networks)
     if silhouette is None:
-        advice = "Fill a third of the frame with the crown, from above and in good light."
-        raise Refusal("no_tooth", f"No tooth was found in the photo. {advice}")
+        raise Refusal("no_tooth", f"No tooth was found in the photo. {advice_with_no_tooth(pixels)}")
     side, diameter = max(pixels.shape), enclosing_circle(silhouette)[1]
     if diameter >= CROWN_PX or side >= max(photo.size_px):
         return pixels, silhouette

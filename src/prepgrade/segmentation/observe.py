@@ -42,7 +42,7 @@ def observe_photo(photo: Photo, networks: Networks) -> PhotoObservation:
     tips, cusp_centres = _cusps(pixels, opinions, networks)
     in_mm = [outline * mm_per_px for outline in outlines]
     error_mm = margin_error_mm(opinions.maps, in_mm, opinions.mm_per_cell)
-    doubts += capture.tilt_doubts(tips, silhouette, mm_per_px)
+    doubts += capture.tilt_doubts(tips, outlines, silhouette, mm_per_px)
     doubts += outline_doubts(overlap, error_mm, in_mm, silhouette * mm_per_px)
     doubts += () if networks.evaluated else capture.filling_doubts(taken)  # a school's teeth may have a dark layer
     picture = Crop(opinions.frame.centre, PICTURE_FACTOR * opinions.frame.width, PICTURE_PX)

@@ -68,7 +68,7 @@ class LesionLessons:
     def _crop(self, rng: Generator, mistakes: Sequence[tuple[int, Floats]]) -> tuple[Pixels, Floats]:
         kind = rng.choice(len(SHARES), p=list(SHARES.values()))
         places = mistakes if kind == 1 and mistakes else self.lesions
-        at, centre = places[rng.integers(len(places))]
+        at, centre = places[int(rng.integers(len(places)))]
         image, mask = self.training[at if kind < 2 else rng.integers(len(self.training))]
         if kind == 3:
             centre = rng.random(2) * mask.shape[::-1]
