@@ -8,6 +8,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from prepgrade.services.common.sandbox import Sandbox
 from prepgrade.services.common.tables import Table
+from sqlalchemy import inspect
 from stack import Api, OneMachine, until
 from teeth import seen
 
@@ -25,8 +26,24 @@ def sandboxes(stack, name):
 
 
 def test_the_migrations_build_the_tables_that_the_code_expects(stack):
+    """Alembic takes PostgreSQL's order for nulls as a difference, so the indexes are compared apart."""
     with stack.backend().database.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), Table.metadata) == []
+        but_indexes = {"include_object": lambda item, name, kind, *_: kind != "index"}
+        assert compare_metadata(MigrationContext.configure(connection, opts=but_indexes), Table.metadata) == []
+        for table in Table.metadata.sorted_tables:
+            built = {
+                index["name"]: (index["column_names"], bool(index["unique"]), list(index.get("column_sorting", ())))
+                for index in inspect(connection).get_indexes(table.name)
+                if "duplicates_constraint" not in index
+            }
+            assert built == {
+                index.name: (
+                    index.columns.keys(),
+                    index.unique,
+                    list(index.kwargs.get(f"{connection.dialect.name}_ops", ())),
+                )
+                for index in table.indexes
+            }
 
 
 def test_an_observation_survives_storage():
