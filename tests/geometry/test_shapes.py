@@ -3,8 +3,10 @@ import pyefd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.ndimage import distance_transform_edt
 
 from prepgrade.examination.textbook import textbook_reference
+from prepgrade.geometry import regions
 from prepgrade.geometry.crop import Crop, transformed
 from prepgrade.geometry.cusp_pairs import cusp_pairs
 from prepgrade.geometry.fourier import best_match
@@ -108,3 +110,13 @@ def test_a_crop_maps_back_to_its_source(turn, width, mirrored):
     taken = crop.take(image).ravel().astype(float)
     spot = np.average(np.indices((128, 128)).reshape(2, -1), axis=1, weights=taken)[::-1]
     assert crop.to_source(spot) == pytest.approx([420.3, 280.6], abs=0.4)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_distances_in_a_mask_are_exact_wherever_it_lies(seed):
+    rng, mask = np.random.default_rng(seed), np.zeros((40, 50), bool)
+    for top, left in rng.integers(-8, 38, (3, 2)):
+        mask[max(top, 0) : top + 12, max(left, 0) : left + 16] = True
+    by = rng.uniform(0, 9)
+    assert regions.clearance(mask) == pytest.approx(distance_transform_edt(mask), abs=1e-4)
+    assert np.array_equal(regions.grown(mask, by), distance_transform_edt(~mask) <= by)

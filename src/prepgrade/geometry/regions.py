@@ -9,11 +9,22 @@ from prepgrade.domain.arrays import Floats, Ints, Mask
 
 def clearance(mask: Mask) -> Floats:
     """Each cell's distance to the nearest cell outside the mask."""
-    return cv2.distanceTransform(mask.astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    room, box = np.zeros(mask.shape, np.float32), _box(mask, 1)
+    room[box] = cv2.distanceTransform(mask[box].astype(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    return room
 
 
 def grown(mask: Mask, by: float) -> Mask:
-    return clearance(~mask) <= by if mask.any() else mask
+    near, box = mask.copy(), _box(mask, int(by) + 1)
+    if mask.any():
+        near[box] = clearance(~mask[box]) <= by
+    return near
+
+
+def _box(mask: Mask, margin: int) -> tuple[slice, slice]:
+    """Most masks fill little of their picture, and nothing beyond this box needs working out."""
+    left, top, width, height = cv2.boundingRect(mask.astype(np.uint8))
+    return np.s_[max(top - margin, 0) : top + height + margin, max(left - margin, 0) : left + width + margin]
 
 
 def opened(mask: Mask, radius: float) -> Mask:
@@ -22,12 +33,15 @@ def opened(mask: Mask, radius: float) -> Mask:
 
 
 def without_holes(mask: Mask) -> Mask:
-    curves = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-    return cv2.drawContours(np.zeros(mask.shape, np.uint8), curves, -1, (1,), cv2.FILLED).astype(bool)
+    return cv2.drawContours(np.zeros(mask.shape, np.uint8), _rims(mask), -1, (1,), cv2.FILLED).astype(bool)
+
+
+def _rims(mask: Mask) -> list[Ints]:
+    return list(cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0])
 
 
 def convex(mask: Mask) -> Mask:
-    hull = cv2.convexHull(cv2.findNonZero(mask.astype(np.uint8)))
+    hull = cv2.convexHull(np.vstack(_rims(mask)))
     return cv2.fillConvexPoly(np.zeros(mask.shape, np.uint8), hull, (1,)).astype(bool)
 
 
