@@ -5,16 +5,23 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import trimesh
 from grading import paper_seconds
-from jaws import encoded, radiograph
+from jaws import encoded, part_of, radiograph, segmented
 from measure import note, peak_mb, seconds, target, wall_seconds
 from stack import PREPGRADE
+from teeth import posed
 
+import prepgrade
+from prepgrade.domain.pose import Pose
+from prepgrade.domain.scan import Scan
 from prepgrade.evaluation.arches import arch_figures, read_arches
 from prepgrade.evaluation.radiograph_figures import unseen_figures
 from prepgrade.evaluation.radiograph_sets import read_radiograph_set, split_by_patient
 from prepgrade.inference.networks import OnnxNetworks, shipped_jaw_networks
 from prepgrade.inference.repository import ARCH_NETWORKS
+from prepgrade.mesh.observe import observe_tooth
+from prepgrade.pipeline.jaws import cropped
 from prepgrade.radiograph import lesions
 from prepgrade.radiograph.split import split_bitewing
 from prepgrade.synthetic.arch import random_arch
@@ -75,6 +82,40 @@ def arches(folder):
     )
     real = arch_figures(unseen, OnnxNetworks(folder / "real", names=ARCH_NETWORKS))
     return target("Dice when trained on real labels", _shown("trained on real labels", real)["dice"], at_least=0.946)
+
+
+def in_jaw(folder):
+    """A slot is pressed into each first molar of two real jaws, and graded there and in a ball cut out around it."""
+    if not DATA:
+        return print("       skipped: set DATA")
+    gaps = []
+    for name, numbers in (("lower-jaw", (36, 46)), ("upper-jaw", (16, 26))):
+        mesh = trimesh.load_mesh(Path(DATA, f"open/wear3d/{name}.ply"))
+        arch = segmented(Scan(np.asarray(mesh.vertices), np.asarray(mesh.faces)))
+        for fdi in numbers:
+            whole, middle = _with_slot(arch, fdi)
+            near = np.linalg.norm(whole.vertices[whole.faces[:, 0]] - middle, axis=1) < 9
+            for file, scan in (("jaw.stl", posed(whole, fdi)), ("cropped.stl", part_of(whole, near))):
+                (folder / file).write_bytes(scan_bytes(scan))
+            results = [prepgrade.grade(folder / "cropped.stl")]
+            results += [prepgrade.grade(folder / "jaw.stl", tooth=asked) for asked in (fdi, None)]
+            print(f"       {fdi} cropped, by number, unnumbered:", *(f"{one.cqs} {one.status}" for one in results))
+            gaps += [abs((one.cqs or -9) - (results[0].cqs or 19)) for one in results[1:]]
+    return target("the widest gap between a tooth's score in its jaw and cropped", max(gaps), at_most=0.2)
+
+
+def _with_slot(arch, fdi):
+    own, before = (cropped(arch, number).vertices.mean(axis=0) for number in (fdi, fdi - 1))
+    pose = Pose.facing(own, observe_tooth(cropped(arch, fdi)).pose.up, own - before)
+    vertices, faces = arch.scan.vertices, arch.scan.faces
+    for _ in range(2):
+        near = np.flatnonzero((np.abs(pose.to_plan(vertices[faces[:, 0]])[:, :2]) < (4, 2)).all(axis=1))
+        vertices, faces = trimesh.remesh.subdivide(vertices, faces, near)
+    x, y, z = pose.to_plan(vertices).T
+    inside_mm = 0.75 - np.hypot(np.maximum(np.abs(x) - 2.2, 0), y)
+    cut = (inside_mm > 0) & (z > -2)
+    z[cut] = np.maximum(z[cut].min() - 1.2, z[cut] - 15 * inside_mm[cut])
+    return Scan(pose.to_scan(np.column_stack([x, y, z])), faces), pose.origin_mm
 
 
 def caries(folder):

@@ -18,7 +18,7 @@ from prepgrade.pipeline.batch import use_one_core
 
 SPEED = (grading.photo, grading.scan, grading.examination, grading.scaling, commands.start, commands.batch)
 SPEED += (commands.large, commands.refusals, others.jaw, others.radiographs, pages.pages, service.service)
-ACCURACY = (photos.photos, adaptation.adaptation, others.arches, others.caries)
+ACCURACY = (photos.photos, adaptation.adaptation, others.arches, others.in_jaw, others.caries)
 PARTS = {part.__name__: [part] for part in SPEED + ACCURACY} | {"speed": SPEED, "accuracy": ACCURACY}
 
 if __name__ == "__main__":

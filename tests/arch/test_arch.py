@@ -144,3 +144,17 @@ def test_a_tooth_in_its_jaw_scores_as_it_does_alone(tmp_path, asked):
 def test_another_tooth_is_never_graded_in_place_of_the_right_one(tmp_path, prepared, asked, code, named):
     result = graded(tmp_path, prepared_jaw(*prepared)[0], asked)
     assert (result.status, codes(result), named in result.reasons[0].message) == ("refused", [code], True)
+
+
+@pytest.mark.parametrize("radius_mm", [6.5, 7.5, 9])
+def test_a_tooth_cropped_with_slivers_of_its_neighbours_scores_as_it_does_alone(radius_mm, tmp_path):
+    scan, tooth = prepared_jaw(46)
+    middle = scan.vertices[-len(tooth.vertices) :].mean(axis=0)
+    near = np.linalg.norm((scan.vertices[scan.faces[:, 0]] - middle)[:, :2], axis=1) < radius_mm
+    for name, part in (("cropped.stl", part_of(scan, near)), ("alone.stl", tooth)):
+        (tmp_path / name).write_bytes(scan_bytes(part))
+    cropped, alone = (prepgrade.grade(tmp_path / name) for name in ("cropped.stl", "alone.stl"))
+    assert (cropped.status, cropped.cqs) == ("graded", pytest.approx(alone.cqs, abs=0.1))
+    assert sorted(cropped.measurements.marginal_ridge_mm) == pytest.approx(
+        sorted(alone.measurements.marginal_ridge_mm), abs=0.3
+    )

@@ -11,6 +11,7 @@ from prepgrade.domain.pose import Pose
 from prepgrade.domain.scan import Scan
 from prepgrade.geometry import regions
 from prepgrade.geometry.outline import mean_width, traced
+from prepgrade.mesh.creases import within_crease
 from prepgrade.mesh.cusps import find_tips, levelled, occlusal_normal
 from prepgrade.mesh.surface import Surface
 
@@ -20,6 +21,7 @@ FINE_CELL_MM = 0.05
 CROWN_DEPTHS_MM = (5.5, 4.2, 3.2, 2.4)
 # A molar is 8 to 15 mm across. Premolars are allowed for below that.
 LEAST_WIDTH_MM, GREATEST_WIDTH_MM = 7.0, 15.0
+LEAST_SLIVER_MM2 = 1.5
 LEVEL_ENOUGH_DEG = 0.05
 
 
@@ -121,12 +123,23 @@ def _crown_cells(view: HeightMap) -> Mask | None:
         if bodies[middle] == 0:
             continue
         cells = _parted_in_valleys(bodies, heights, view.cell_mm) == bodies[middle]
+        cells = _trimmed(cells, np.maximum(heights, top - depth), view.cell_mm)
         cut_off = cells[[0, -1]].any() or cells[:, [0, -1]].any()
-        if not cut_off and any(
-            LEAST_WIDTH_MM < mean_width(edge) * view.cell_mm < GREATEST_WIDTH_MM for edge in traced(cells)
-        ):
+        if not cut_off and _has_a_crowns_width(cells, view.cell_mm):
             return np.asarray(cells)
     return None
+
+
+def _trimmed(cells: Mask, heights: Floats, cell_mm: float) -> Mask:
+    """Less high gum, and slivers of neighbours too thin to make a neck."""
+    own = within_crease(heights, cell_mm)
+    if own is None or np.sum(cells & ~regions.grown(own, 2)) * cell_mm**2 < LEAST_SLIVER_MM2:
+        return cells
+    return cells & own if cells[regions.clearance(own) > 3].all() and _has_a_crowns_width(own, cell_mm) else cells
+
+
+def _has_a_crowns_width(cells: Mask, cell_mm: float) -> bool:
+    return any(LEAST_WIDTH_MM < mean_width(edge) * cell_mm < GREATEST_WIDTH_MM for edge in traced(cells))
 
 
 def _with_notches_closed(standing: Mask, cell_mm: float) -> Mask:

@@ -15,6 +15,7 @@ GREATEST_GAP_MM2 = 0.3
 LEAST_WALL_MM = 0.3
 GREATEST_LEAN_DEG = 22.0
 UNWALLED_STRETCH_MM = 1.0
+LEAST_TIP_INSET_MM = 0.25
 # No Class I reaches this far under the cusp tips. A ray that does has gone through a hole in the mesh.
 BOTTOMLESS_MM = 7.5
 
@@ -36,12 +37,22 @@ def scan_doubts(crown: Crown, walls: Sequence[Wall]) -> Iterator[Reason]:
         yield Reason("margin_unclear", "The cut is so shallow that its margin is hard to place. Check the outline.")
     elif walls and len(crown.tips_mm) < 4 and _floor_lean_deg(crown, walls[0]) > GREATEST_LEAN_DEG:
         yield Reason("cut_leans", "The floor leans far from the cusps' plane, so its depth and outline are uncertain.")
+    elif walls and _least_tip_inset_mm(crown) < LEAST_TIP_INSET_MM:
+        yield Reason(
+            "cusps_unclear", "A cusp's tip is at the crown's very edge. Check that the whole crown was scanned."
+        )
 
 
 def several_prepared(others: int) -> Iterator[Reason]:
     if others:
         message = f"The scan holds {others + 1} prepared teeth, and the largest cut was measured. Scan one at a time."
         yield Reason("several_preparations", message)
+
+
+def _least_tip_inset_mm(crown: Crown) -> float:
+    """A summit at the edge is a piece of a neighbour, or a cusp that the scan cut through."""
+    inset = crown.view.with_heights(regions.clearance(crown.cells) * crown.view.cell_mm)
+    return float(np.nan_to_num(inset.at(crown.tips_mm[:, :2])).min())
 
 
 def _floor_lean_deg(crown: Crown, wall: Wall) -> float:
