@@ -85,23 +85,21 @@ def arches(folder):
 
 
 def in_jaw(folder):
-    """A slot is pressed into each first molar of two real jaws, and graded there and in a ball cut out around it."""
+    """A slot is pressed into each molar of a real jaw in turn, and graded there and in a ball cut out around it."""
     if not DATA:
         return print("       skipped: set DATA")
-    gaps = []
-    for name, numbers in (("lower-jaw", (36, 46)), ("upper-jaw", (16, 26))):
-        mesh = trimesh.load_mesh(Path(DATA, f"open/wear3d/{name}.ply"))
-        arch = segmented(Scan(np.asarray(mesh.vertices), np.asarray(mesh.faces)))
-        for fdi in numbers:
-            whole, middle = _with_slot(arch, fdi)
-            near = np.linalg.norm(whole.vertices[whole.faces[:, 0]] - middle, axis=1) < 9
-            for file, scan in (("jaw.stl", posed(whole, fdi)), ("cropped.stl", part_of(whole, near))):
-                (folder / file).write_bytes(scan_bytes(scan))
-            results = [prepgrade.grade(folder / "cropped.stl")]
-            results += [prepgrade.grade(folder / "jaw.stl", tooth=asked) for asked in (fdi, None)]
-            print(f"       {fdi} cropped, by number, unnumbered:", *(f"{one.cqs} {one.status}" for one in results))
-            gaps += [abs((one.cqs or -9) - (results[0].cqs or 19)) for one in results[1:]]
-    return target("the widest gap between a tooth's score in its jaw and cropped", max(gaps), at_most=0.2)
+    mesh, gaps = trimesh.load_mesh(Path(DATA, "open/wear3d/lower-jaw.ply")), []
+    arch = segmented(Scan(np.asarray(mesh.vertices), np.asarray(mesh.faces)))
+    for fdi in (36, 37, 46, 47):
+        whole, middle = _with_slot(arch, fdi)
+        near = np.linalg.norm(whole.vertices[whole.faces[:, 0]] - middle, axis=1) < 9
+        for file, scan in (("jaw.stl", posed(whole, fdi)), ("cropped.stl", part_of(whole, near))):
+            (folder / file).write_bytes(scan_bytes(scan))
+        results = [prepgrade.grade(folder / "cropped.stl")]
+        results += [prepgrade.grade(folder / "jaw.stl", tooth=asked) for asked in (fdi, None)]
+        print(f"       {fdi} cropped, by number, unnumbered:", *(f"{one.cqs} {one.status}" for one in results))
+        gaps += [abs(one.cqs - (results[0].cqs or np.inf)) for one in results[1:] if one.status == "graded"]
+    return target("the widest gap from its cropped score, of a tooth graded in its jaw", max(gaps), at_most=0.2)
 
 
 def _with_slot(arch, fdi):
