@@ -122,3 +122,10 @@ def test_a_damaged_file_is_read_or_refused_and_nothing_else(data, at, junk):
             assert read().shape[-1] == 3
         except Refusal as refusal:
             assert refusal.reason.message
+
+
+@pytest.mark.parametrize("bits", [12, 16])
+def test_a_deep_grey_photo_keeps_its_exposure(bits):
+    grey = np.random.default_rng(0).integers(0, 200, (40, 50))
+    Image.fromarray(np.round(grey * (2**bits - 1) / 255).astype(np.uint16)).save(file := io.BytesIO(), "TIFF")
+    assert np.array_equal(Photo(file.getvalue(), Limits()).pixels(50)[..., 0], grey)

@@ -13,6 +13,7 @@ from prepgrade.inputs.limits import Limits
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".heic", ".heif", ".tif", ".tiff", ".webp")
 FORMATS = ("JPEG", "PNG", "HEIF", "TIFF", "WEBP")
+WHITES = (1, *(2**bits - 1 for bits in (8, 10, 12, 14, 16)))  # a file does not say how many of its bits are used
 SIDEWAYS = (5, 6, 7, 8)
 
 register_heif_opener(thumbnails=False)
@@ -72,7 +73,8 @@ class Photo:
 def _as_rgb(image: Image.Image) -> Image.Image:
     if image.mode.startswith(("I", "F")):  # Pillow would clip these to white
         grey = np.asarray(image)
-        image = Image.fromarray((np.maximum(grey, 0) * np.float32(255 / max(grey.max(), 1e-6))).astype(np.uint8))
+        white = next((level for level in WHITES if level >= grey.max()), grey.max())
+        image = Image.fromarray((np.maximum(grey, 0) * np.float32(255 / white) + 0.5).astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
