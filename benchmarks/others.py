@@ -126,7 +126,9 @@ def caries(folder):
     labelled = read_radiograph_set(Path(DATA, "evaluation/panoramics"), True, print)
     (training, unseen), dice = split_by_patient(labelled, TEST_SHARE, 0), []
     for task, *choice in [*(("caries", decoder) for decoder in DECODERS), ("teeth",), ("halves",)]:
-        getattr(RadiographRun(training, models := folder / "-".join([task, *choice]), WORK, 0, print), task)(*choice)
+        epochs = 6 if choice == ["unet++"] else None  # about the processor time of the others' 16
+        models = folder / "-".join([task, *choice])
+        getattr(RadiographRun(training, models, WORK, 0, print, epochs=epochs), task)(*choice)
         figures = _shown(" ".join([task, *choice]), unseen_figures(task, unseen, models, print))
         dice.append(figures.get("dice on lesion crops, pooled", 0))
     return target("the best pooled Dice on lesion crops", max(dice), at_least=0.6)

@@ -9,12 +9,14 @@ from teeth import codes, posed, scan_of
 from typer.testing import CliRunner
 
 import prepgrade
-from prepgrade.arch.locate import Sighting
+from prepgrade.arch.locate import Sighting, locate
 from prepgrade.arch.numbering import numbered
+from prepgrade.arch.teeth import look_closely
 from prepgrade.cli import app
 from prepgrade.domain.arch import order_of, typical_width_mm
 from prepgrade.domain.reasons import Refusal
 from prepgrade.domain.scan import Scan
+from prepgrade.inference.networks import shipped_jaw_networks
 from prepgrade.synthetic.examples import scan_bytes
 
 
@@ -157,4 +159,14 @@ def test_a_tooth_cropped_with_slivers_of_its_neighbours_scores_as_it_does_alone(
     assert (cropped.status, cropped.cqs) == ("graded", pytest.approx(alone.cqs, abs=0.1))
     assert sorted(cropped.measurements.marginal_ridge_mm) == pytest.approx(
         sorted(alone.measurements.marginal_ridge_mm), abs=0.3
+    )
+
+
+def test_a_tooth_that_the_coarse_step_loses_is_found_again():
+    networks = shipped_jaw_networks()
+    located = locate(jaw().scan, networks)
+    largest_first = sorted(located.teeth, key=lambda tooth: -tooth.area_mm2)
+    found = look_closely(replace(located, teeth=largest_first[1:-1]), networks)
+    assert sorted(number.fdi for number in numbered([close.tooth for close in found], located.up)) == sorted(
+        order_of(False)[1:15]
     )

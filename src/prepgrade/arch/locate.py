@@ -6,7 +6,7 @@ import numpy as np
 import skimage
 
 from prepgrade.arch.looks import BUCCAL, MEMBER, POSITION, TO_CENTRE, TO_CENTRE_UNIT_MM, UPPER, field_of, look
-from prepgrade.domain.arrays import Floats
+from prepgrade.domain.arrays import Floats, Ints, Mask
 from prepgrade.domain.height_map import blur
 from prepgrade.domain.pose import Pose
 from prepgrade.domain.scan import MM_PER_UNIT, Scan
@@ -32,6 +32,22 @@ class Sighting:
 
 
 @dataclass(frozen=True)
+class Enamel:
+    """Points on `faces` that seem to be on some tooth, with the network's `values`, whose vectors are in `frame`."""
+
+    points_mm: Floats
+    faces: Ints
+    values: Floats
+    frame: Pose
+    point_mm2: float
+
+    def sighting(self, own: Mask, centre_mm: Floats) -> Sighting:
+        mean = self.values[own].mean(axis=0)
+        buccal = (mean[BUCCAL] + 1e-9) / np.linalg.norm(mean[BUCCAL] + 1e-9) @ self.frame.axes[:2]
+        return Sighting(centre_mm, buccal, mean[POSITION], mean[UPPER], own.sum() * self.point_mm2)
+
+
+@dataclass(frozen=True)
 class Located:
     """`surface` is the scan times `mm_per_unit`, less `offset_mm`."""
 
@@ -40,6 +56,7 @@ class Located:
     offset_mm: Floats
     up: Floats
     teeth: list[Sighting]
+    enamel: Enamel
 
 
 def principal_sizes(scan: Scan) -> Floats:
@@ -67,20 +84,21 @@ class _Finder:
     def __init__(self, surface: Surface, networks: Networks) -> None:
         self.surface, self.networks, self.field = surface, networks, field_of("arch", networks)
         self.points, self.normals = surface.spread_points(POINTS)
+        self.faces = surface.spread_faces(POINTS)
         self.point_mm2 = float(surface.areas_mm2.sum()) / POINTS
         self.axes = np.linalg.eigh(np.cov(self.points.T))[1].T
 
-    def find(self) -> tuple[Floats, list[Sighting]]:
+    def find(self) -> tuple[Floats, list[Sighting], Enamel]:
         sides = [*self.axes, self.normals.mean(axis=0) + 1e-6 * self.axes[0]]
         tries = [(up, *self._sightings(up, 1)) for side in sides for up in (side, -side)]
-        up, teeth, facing = max(tries, key=lambda tried: sum(tooth.area_mm2 for tooth in tried[1]))
+        up, teeth, facing, enamel = max(tries, key=lambda tried: sum(tooth.area_mm2 for tooth in tried[1]))
         for turns in (1, 4):
             up = _levelled(up, teeth, facing)
-            teeth, facing = self._sightings(up, turns)
-        return up / np.linalg.norm(up), teeth
+            teeth, facing, enamel = self._sightings(up, turns)
+        return up / np.linalg.norm(up), teeth, enamel
 
-    def _sightings(self, up: Floats, turns: int) -> tuple[list[Sighting], Floats]:
-        """The teeth, and the way that they face on the whole."""
+    def _sightings(self, up: Floats, turns: int) -> tuple[list[Sighting], Floats, Enamel]:
+        """The teeth, the way that they face on the whole, and all that was taken for a tooth."""
         frame = Pose.facing(np.zeros(3), up, self.axes[2] + 0.01 * self.axes[1])
         frame = Pose(frame.to_scan(np.percentile(frame.to_plan(self.points), [0.5, 99.5], axis=0).mean(0)), frame.axes)
         angles = np.arange(turns) * 2 * np.pi / turns
@@ -95,28 +113,27 @@ class _Finder:
             total, weight = total + values * (weights > 0)[:, None], weight + (weights > 0)
         members = total[:, MEMBER] > 0.5 * weight
         outward = self.normals[members] * np.sign(self.normals[members] @ up)[:, None]
-        return self._clustered(frame, members, total[members] / weight[members, None]), outward.sum(axis=0)
+        means = total[members] / weight[members, None]
+        enamel = Enamel(self.points[members], self.faces[members], means, frame, self.point_mm2)
+        return _clustered(enamel), outward.sum(axis=0), enamel
 
-    def _clustered(self, frame: Pose, members: Floats, values: Floats) -> list[Sighting]:
-        """Each point votes for its tooth's centre."""
-        votes = frame.to_plan(self.points[members]) - [0, 0, BELOW_WHAT_SHOWS_MM]
-        votes[:, :2] += values[:, TO_CENTRE] * TO_CENTRE_UNIT_MM
-        edges = np.arange(-50, 50, VOTE_CELL_MM)
-        density = blur(np.histogram2d(votes[:, 0], votes[:, 1], bins=(edges, edges))[0], 0.7 / VOTE_CELL_MM)
-        peaks = (
-            edges[skimage.feature.peak_local_max(density, round(SAME_TOOTH_MM / VOTE_CELL_MM), 1e-3)] + VOTE_CELL_MM / 2
-        )
-        if len(peaks) == 0:
-            return []
-        gaps = np.linalg.norm(votes[:, None, :2] - peaks, axis=2)
-        owner, teeth = np.where(gaps.min(axis=1) < SAME_TOOTH_MM, gaps.argmin(axis=1), -1), []
-        for own in (owner == number for number in range(len(peaks))):
-            if (area_mm2 := own.sum() * self.point_mm2) >= LEAST_TOOTH_MM2:
-                mean = values[own].mean(axis=0)
-                buccal = (mean[BUCCAL] + 1e-9) / np.linalg.norm(mean[BUCCAL] + 1e-9) @ frame.axes[:2]
-                centre = frame.to_scan(votes[own].mean(axis=0))
-                teeth.append(Sighting(centre, buccal, mean[POSITION], mean[UPPER], area_mm2))
-        return teeth
+
+def _clustered(enamel: Enamel) -> list[Sighting]:
+    """Each point votes for its tooth's centre."""
+    votes = enamel.frame.to_plan(enamel.points_mm) - [0, 0, BELOW_WHAT_SHOWS_MM]
+    votes[:, :2] += enamel.values[:, TO_CENTRE] * TO_CENTRE_UNIT_MM
+    edges = np.arange(-50, 50, VOTE_CELL_MM)
+    density = blur(np.histogram2d(votes[:, 0], votes[:, 1], bins=(edges, edges))[0], 0.7 / VOTE_CELL_MM)
+    peaks = edges[skimage.feature.peak_local_max(density, round(SAME_TOOTH_MM / VOTE_CELL_MM), 1e-3)] + VOTE_CELL_MM / 2
+    if len(peaks) == 0:
+        return []
+    gaps = np.linalg.norm(votes[:, None, :2] - peaks, axis=2)
+    owner = np.where(gaps.min(axis=1) < SAME_TOOTH_MM, gaps.argmin(axis=1), -1)
+    return [
+        enamel.sighting(own, enamel.frame.to_scan(votes[own].mean(axis=0)))
+        for own in (owner == number for number in range(len(peaks)))
+        if own.sum() * enamel.point_mm2 >= LEAST_TOOTH_MM2
+    ]
 
 
 def _levelled(up: Floats, teeth: list[Sighting], facing: Floats) -> Floats:

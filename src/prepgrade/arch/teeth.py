@@ -1,21 +1,25 @@
 """The fine step: each tooth looked at closely, from all round."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import scipy
 
-from prepgrade.arch.locate import LEAST_TOOTH_MM2, Located, Sighting
+from prepgrade.arch.locate import BELOW_WHAT_SHOWS_MM, LEAST_TOOTH_MM2, Located, Sighting
 from prepgrade.arch.looks import MEMBER, POSITION, UPPER, field_of, look, tooth_poses
 from prepgrade.domain.arrays import Floats, Ints
 from prepgrade.domain.pose import Pose
 from prepgrade.inference.networks import Networks
+from prepgrade.mesh.surface import within
 
 REACH_MM = 9.5
 FIRST_LOOKS = 3
 SAME_TOOTH_SHARE = 0.4
+PATCH_MM, LEAST_PATCH_MM2 = 3.0, 5.0
+MOST_OVERLOOKED, MOST_FREE_POINTS = 5, 2000
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ def look_closely(jaw: Located, networks: Networks) -> list[CloseLook]:
     """A first glance corrects each centre. What then proves to be gum, or a tooth seen twice, is dropped."""
     index = scipy.spatial.KDTree(jaw.surface.centres_mm, leafsize=64, balanced_tree=False, compact_nodes=False)
     found: list[CloseLook] = []
-    for sighting in sorted(jaw.teeth, key=lambda tooth: -tooth.area_mm2):
+    for sighting in chain(sorted(jaw.teeth, key=lambda tooth: -tooth.area_mm2), _overlooked(jaw, found)):
         glance = _look(jaw, sighting, index, networks, FIRST_LOOKS)
         close = glance and _look(jaw, replace(sighting, centre_mm=glance.tooth.centre_mm), index, networks, None)
         if close and not _is_among(close, found):
@@ -44,9 +48,25 @@ def look_closely(jaw: Located, networks: Networks) -> list[CloseLook]:
     return found
 
 
+def _overlooked(jaw: Located, found: Sequence[CloseLook]) -> Iterator[Sighting]:
+    """Patches of enamel that no tooth found so far owns. Crowded incisors' votes fall together, and one is lost."""
+    enamel, tried = jaw.enamel, np.zeros(len(jaw.enamel.faces), bool)
+    for _ in range(MOST_OVERLOOKED):
+        free = np.flatnonzero(~tried & ~np.isin(enamel.faces, _taken(found)))
+        near = within(enamel.points_mm[free[:MOST_FREE_POINTS]], PATCH_MM)
+        if near.sum(axis=1).max(initial=0) * enamel.point_mm2 < LEAST_PATCH_MM2:
+            return
+        own = np.isin(np.arange(len(tried)), free[:MOST_FREE_POINTS][near[near.sum(axis=1).argmax()]])
+        tried |= own
+        yield enamel.sighting(own, enamel.points_mm[own].mean(axis=0) - BELOW_WHAT_SHOWS_MM * jaw.up)
+
+
+def _taken(found: Sequence[CloseLook]) -> Ints:
+    return np.concatenate([[], *(close.own_faces for close in found)]).astype(int)
+
+
 def _is_among(close: CloseLook, others: Sequence[CloseLook]) -> bool:
-    taken = np.concatenate([[], *(other.own_faces for other in others)]).astype(int)
-    return bool(np.isin(close.own_faces, taken).mean() > SAME_TOOTH_SHARE)
+    return bool(np.isin(close.own_faces, _taken(others)).mean() > SAME_TOOTH_SHARE)
 
 
 def _look(jaw: Located, tooth: Sighting, index: Any, networks: Networks, most: int | None) -> CloseLook | None:

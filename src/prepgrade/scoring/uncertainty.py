@@ -9,7 +9,7 @@ from prepgrade.geometry.outline import area, mean_width, perimeter
 from prepgrade.scoring.cqs import cqs, subscores
 from prepgrade.scoring.rubric import Rubric
 
-# Set so that about 19 in 20 rendered photos fall within them; docs/accuracy.md has the check.
+# Set so that about 9 in 10 rendered photos fall within them; docs/accuracy.md has the check.
 WIDTH_PER_MARGIN_ERROR, LENGTH_PER_MARGIN_ERROR, SHAPE_PCT_PER_MM = 3.9, 4.0, 110.0
 INTERCUSPAL_MM = 0.7
 CROWN_SHARE = 0.025
