@@ -31,6 +31,7 @@ drills: servers
 
 # BENCH is speed (the default), accuracy, or some of their parts, which benchmarks/run.py lists.
 bench: servers
+	$(BIN)/python -m compileall -q src services
 	PYTHONPATH=tests:deploy $(BIN)/python benchmarks/run.py $(BENCH)
 
 .venv/.base: pyproject.toml constraints.txt

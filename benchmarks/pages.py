@@ -17,6 +17,7 @@ def pages(folder):
     with OneMachine() as stack, httpx.Client(base_url=stack.url, trust_env=False, timeout=60) as browser:
         school, database, rng = Api.new_school(stack), stack.backend().database, random.Random(0)
         school.as_role("instructor", "teacher")
+        school.ended(school.ok("POST", "/v1/submissions", files={"scan": ("a.stl", b"x")})["id"])  # workers are up
         exercise, stored, times = school.new_exercise("class1", "teacher")["id"], 0, {}
         with database.write() as session:
             students = [person_named(session, school.institution_id, f"s{number}") for number in range(120)]

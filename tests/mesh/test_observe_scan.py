@@ -13,7 +13,7 @@ from prepgrade.domain.scan import Scan
 from prepgrade.geometry.outline import distances_to
 from prepgrade.mesh.crown import find_crown
 from prepgrade.mesh.observe import observe_scan
-from prepgrade.mesh.surface import Surface
+from prepgrade.mesh.surface import Surface, welded
 from prepgrade.synthetic.examples import example_tooth
 from prepgrade.synthetic.scan import true_outlines
 
@@ -142,3 +142,10 @@ def test_a_crown_is_levelled_from_a_first_look_that_is_far_off(heading):
     up = Rotation.from_euler("xz", [38, heading], degrees=True).apply([0, 0, 1])
     crown = find_crown(Surface(scan_of().vertices, scan_of().faces), Pose.facing(np.array([0, 0, -2.0]), up))
     assert (len(crown.tips_mm), crown.pose.up[2]) == (5, pytest.approx(1, abs=1e-3))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_welding_joins_just_the_vertices_at_one_place(seed):
+    vertices = np.random.default_rng(seed).integers(-6, 6, (3000, 3)).astype(np.float32) / 4
+    places, wanted = welded(vertices), np.unique(vertices, axis=0, return_inverse=True)[1].ravel()
+    assert np.array_equal(places[:, None] == places, wanted[:, None] == wanted)

@@ -2,7 +2,7 @@
 
 from typing import Literal, get_args
 
-from sqlalchemy import Select, func, select
+from sqlalchemy import Select, func, select, union_all
 from sqlalchemy.orm import Session
 
 from prepgrade.domain.result import Result
@@ -134,11 +134,15 @@ def regrade_exercise(caller: Caller, exercise_id: str) -> int:
 def queue(caller: Caller, which: Queue) -> Select[Submission]:
     """What waits for a person, oldest first."""
     open_appeals = select(Appeal.submission_id).where(Appeal.second_marker.is_(None))
+    own = select(Submission.id).filter_by(institution_id=caller.key.institution_id)
+    failed = own.filter_by(status=None, state="failed")
+    # Unions, since an OR would have the database read every row where each half has an index.
+    unassigned = union_all(*(select(Submission.id).filter_by(**{name: None}) for name in ("student_id", "exercise_id")))
     which_rows = {
         "review": Submission.status == "needs_review",
         "appeals": Submission.id.in_(open_appeals.where(Appeal.first_marker.is_distinct_from(signature(caller.key)))),
-        "unassigned": Submission.student_id.is_(None) | Submission.exercise_id.is_(None),
-        "refused": (Submission.status == "refused") | (Submission.status.is_(None) & (Submission.state == "failed")),
+        "unassigned": Submission.id.in_(unassigned),
+        "refused": Submission.id.in_(union_all(own.filter_by(status="refused"), failed)),
     }
     return caller.visible(Submission).where(which_rows[which]).order_by(Submission.id)
 

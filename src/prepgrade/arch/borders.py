@@ -14,14 +14,6 @@ CREASE_MM = 3.0  # crossing a crease of one radian counts as this far
 LEAST_PIECE_SHARE, LEAST_GUM_MM2 = 0.2, 15.0
 
 
-def welded(vertices: Floats) -> Ints:
-    """One number for all the vertices at a place. An STL repeats each for every face that meets there."""
-    order = np.lexsort(vertices.T)
-    numbers = np.empty(len(vertices), np.int64)
-    numbers[order] = np.cumsum(np.r_[0, np.diff(vertices[order], axis=0).any(axis=1)])
-    return numbers
-
-
 def face_owners(surface: Surface, corners: Ints, teeth: Sequence[CloseLook]) -> Ints:
     """For each face, 0 for gum or its tooth's place in the list, from 1. `corners` are its welded vertices."""
     best, total, owners = np.zeros(len(corners)), np.zeros(len(corners)), np.zeros(len(corners), int)

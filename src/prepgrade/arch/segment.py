@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prepgrade.arch.borders import face_owners, majority, welded
+from prepgrade.arch.borders import face_owners, majority
 from prepgrade.arch.locate import locate
 from prepgrade.arch.numbering import numbered
 from prepgrade.arch.teeth import look_closely
@@ -13,6 +13,7 @@ from prepgrade.domain.arrays import Floats, Ints
 from prepgrade.domain.reasons import Refusal
 from prepgrade.domain.scan import Scan
 from prepgrade.inference.networks import Networks
+from prepgrade.mesh.surface import welded
 
 LEAST_TEETH = 3
 DOUBTFUL_BELOW = 0.9

@@ -1,5 +1,6 @@
 """`prepgrade grade`."""
 
+import gc
 import os
 from pathlib import Path
 from typing import Annotated
@@ -31,11 +32,14 @@ def grade(
     max_zip_gb: Annotated[float, Option(min=0)] = Limits.archive_gb,
 ) -> None:
     """Grade prepared teeth. Exits with 1 if any was refused, and with 2 for a wrong call."""
+    gc.disable()  # a third of the start would go on searching the libraries' own objects for garbage
     from prepgrade.cli.terminal import progress, show_results, show_skipped
     from prepgrade.inputs.cases import find_cases
     from prepgrade.pipeline.api import Options, grade_batch
     from prepgrade.pipeline.batch import use_one_core
 
+    gc.freeze()
+    gc.enable()
     use_one_core()
     limits = Limits(max_megapixels, max_faces, max_file_mb, max_zip_entries, max_zip_gb)
     options = Options(

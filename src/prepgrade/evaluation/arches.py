@@ -8,7 +8,6 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
-from prepgrade.arch.borders import welded
 from prepgrade.arch.segment import DOUBTFUL_BELOW, LEAST_TEETH, face_labels, segment_arch
 from prepgrade.domain.arch import GUM, LOWER_ORDER, UNLABELLED, UPPER_ORDER, LabelledArch
 from prepgrade.domain.arrays import Floats, Mask
@@ -18,6 +17,7 @@ from prepgrade.inference.networks import Networks
 from prepgrade.inputs.limits import Limits
 from prepgrade.inputs.scans import SCAN_SUFFIXES, read_scan
 from prepgrade.inputs.vertex_labels import read_vertex_labels
+from prepgrade.mesh.surface import welded
 
 
 def read_arches(folder: Path, report: Callable[[str], None]) -> list[LabelledArch]:

@@ -24,6 +24,16 @@ def within(points_mm: Floats, radius_mm: float) -> Mask:
     return near
 
 
+def welded(vertices: Floats) -> Ints:
+    """One number for all the vertices at a place. An STL repeats each for every face that meets there."""
+    x, y, z = vertices.T.astype(float)
+    order = np.argsort(x + np.e * y + np.pi * z)  # along a line that no grid follows, so only equal places tie
+    moved = np.diff(vertices.take(order, axis=0), axis=0) != 0
+    numbers = np.zeros(len(vertices), np.int64)
+    numbers[order[1:]] = np.cumsum(moved[:, 0] | moved[:, 1] | moved[:, 2])
+    return numbers
+
+
 @dataclass(frozen=True)
 class Hits:
     """For each ray, the distance (NaN for a miss) and the face that it met (-1 for a miss)."""
@@ -71,8 +81,11 @@ class Surface:
 
     @cached_property
     def _scene(self) -> rtcore_scene.EmbreeScene:
-        scene = rtcore_scene.EmbreeScene()
-        TriangleMesh(scene=scene, vertices=self.vertices_mm, indices=self.faces)
+        """Welded first, since embreex copies a mesh in one number at a time."""
+        scene, places = rtcore_scene.EmbreeScene(), welded(self.vertices_mm)
+        one_at_each = np.zeros(places.max(initial=-1) + 1, np.int64)
+        one_at_each[places] = np.arange(len(places))
+        TriangleMesh(scene=scene, vertices=self.vertices_mm.take(one_at_each, axis=0), indices=places[self.faces])
         return scene
 
     def cast(self, origins_mm: Floats, directions: Floats) -> Hits:

@@ -7,12 +7,12 @@ import numpy as np
 import trimesh
 from skimage.color import hsv2rgb
 
-from prepgrade.arch.borders import majority, welded
+from prepgrade.arch.borders import majority
 from prepgrade.arch.segment import Segmented
 from prepgrade.domain.arrays import Floats, Pixels
 from prepgrade.domain.findings import Findings
 from prepgrade.domain.pose import Pose
-from prepgrade.mesh.surface import Surface
+from prepgrade.mesh.surface import Surface, welded
 from prepgrade.report.model_view import packed, simplified
 from prepgrade.report.page import template
 from prepgrade.report.plan_view import PAPER, jpeg_url
