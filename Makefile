@@ -10,8 +10,9 @@ demo: .venv/.base
 		--reference out/examples/master.stl --unprepared out/examples/unprepared.stl
 	@echo "Open out/demo/deep-middle/report.html in a browser."
 
+# Two test processes fill two cores, so the libraries' own threads would only fight them.
 test: servers
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
@@ -21,6 +22,7 @@ lint: .venv/.dev
 
 servers: .venv/.dev
 	$(BIN)/python tests/install_servers.py
+	$(BIN)/python -m compileall -q src services
 
 check-deploy: .venv/.dev
 	$(BIN)/python tests/install_servers.py deploy
@@ -31,7 +33,6 @@ drills: servers
 
 # BENCH is speed (the default), accuracy, or some of their parts, which benchmarks/run.py lists.
 bench: servers
-	$(BIN)/python -m compileall -q src services
 	PYTHONPATH=tests:deploy $(BIN)/python benchmarks/run.py $(BENCH)
 
 .venv/.base: pyproject.toml constraints.txt
